@@ -1,0 +1,1 @@
+"""Networks, their tables and gates, explanation spaces and their files."""

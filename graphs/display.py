@@ -1,0 +1,22 @@
+"""Lets graphs show themselves in Jupyter although this layer cannot import the drawing code."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .errors import WhynetError
+
+_renderer: Callable[[Any], str] | None = None
+
+
+def set_renderer(renderer: Callable[[Any], str]) -> None:
+    """Name the function that turns a graph into SVG text."""
+    global _renderer
+    _renderer = renderer
+
+
+def notebook_svg(graph: object) -> str | None:
+    """Return the picture, or None to make Jupyter print the text of a graph it cannot draw."""
+    try:
+        return _renderer(graph) if _renderer else None
+    except WhynetError:
+        return None

@@ -1,0 +1,45 @@
+"""Names of nodes and of their states: any text or integers."""
+
+from collections import Counter
+from collections.abc import Iterable
+from numbers import Integral
+
+from .errors import WhynetError, listing
+
+Name = str | int
+State = str | int
+
+
+def as_name(value: object, what: str) -> Name:
+    """Return `value` as plain text or a plain integer; `what` opens the error message."""
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, Integral):
+        return int(value)
+    raise WhynetError(f"{what} must be text or an integer, not {value!r}.")
+
+
+def as_names(values: object, what: str) -> tuple[Name, ...]:
+    """Return an ordered collection of distinct names."""
+    # A set has no order for a table's axes to follow; a string would fall apart into letters.
+    if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
+        raise WhynetError(f"{what} must be a list, not {values!r}.")
+    names = tuple(
+        value if type(value) in (str, int) else as_name(value, f"{what}: each") for value in values
+    )
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise WhynetError(f"{what} repeat {listing(repeated)}. List each once.")
+    return names
+
+
+def state_index(node: Name, states: tuple[State, ...], state: object) -> int:
+    """Return the position of `state` among the states of `node`."""
+    try:
+        return states.index(state)
+    except ValueError:
+        raise WhynetError(
+            f"Node {node!r} has no state {state!r}. Its states are {listing(states)}."
+        ) from None

@@ -1,0 +1,218 @@
+"""Immutable tables of probabilities and utilities, built from arrays, mappings or functions."""
+
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import LimitError, WhynetError, listing
+from .names import Name, State, state_index
+
+Floats = NDArray[np.float64]
+Axes = Mapping[Name, tuple[State, ...]]
+TableLike = ArrayLike | Mapping[Any, Any] | Callable[..., Any] | None
+
+MAX_CELLS = 2**26
+MAX_PARENTS = 60
+MAX_FUNCTION_CALLS = 2**22
+MAX_MAGNITUDE = 1e100  # leaves room to add and multiply without overflow
+ROUNDING = 5e-4  # admits thirds written as 0.3333
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Read-only numbers with axes (*parents, own state); a utility term has no own state.
+
+    A table records the states that it was made for, so a network can tell when it is stale.
+    """
+
+    parents: tuple[Name, ...]
+    parent_states: tuple[tuple[State, ...], ...]
+    values: Floats
+
+    def __post_init__(self) -> None:
+        self.values.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, so that copies are read-only too.
+        return Table, (self.parents, self.parent_states, self.values)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Table) or self.axes != other.axes:
+            return False
+        order = [other.parents.index(parent) for parent in self.parents]
+        aligned = other.values.transpose([*order, *range(len(order), other.values.ndim)])
+        return np.array_equal(self.values, aligned)
+
+    @property
+    def axes(self) -> dict[Name, tuple[State, ...]]:
+        """Each parent's states."""
+        return dict(zip(self.parents, self.parent_states, strict=True))
+
+    def relabeled(self, names: Mapping[Name, Name]) -> "Table":
+        """The same numbers under new names for the parents."""
+        parents = tuple(names.get(parent, parent) for parent in self.parents)
+        return Table(parents, self.parent_states, self.values)
+
+
+def utility_table(node: Name, axes: Axes, source: TableLike) -> Table:
+    """One additive term of the utility node `node`."""
+    return Table(tuple(axes), tuple(axes.values()), _numbers(node, axes, None, source))
+
+
+def probability_table(
+    node: Name, states: tuple[State, ...], axes: Axes, source: TableLike
+) -> Table:
+    """P(node | parents). Rows that miss 1 by no more than `ROUNDING` are rescaled."""
+    values = _numbers(node, axes, states, source)
+    if values.min() < 0:
+        where = _situation(axes, values.min(axis=-1) < 0)
+        raise WhynetError(f"Node {node!r}: a probability{where} is negative. Use 0 to 1.")
+    sums = values.sum(axis=-1, keepdims=True)
+    miss = np.abs(sums - 1)
+    if miss.max() > ROUNDING:
+        wrong = miss > ROUNDING
+        raise WhynetError(
+            f"Node {node!r}: the probabilities{_situation(axes, wrong)} sum to "
+            f"{sums[wrong][0]:.6g}. Make them sum to 1."
+        )
+    # Rows that are right to the last digits stay as they are, so saving and reading is exact.
+    values /= np.where(miss > 1e-14, sums, 1.0)
+    return Table(tuple(axes), tuple(axes.values()), values)
+
+
+def _situation(axes: Axes, wrong: NDArray[np.bool_]) -> str:
+    first = np.argwhere(wrong)[0]
+    pairs = [
+        f"{name}={states[i]!r}" for (name, states), i in zip(axes.items(), first, strict=False)
+    ]
+    return f" for {', '.join(pairs)}" if pairs else ""
+
+
+def _numbers(node: Name, axes: Axes, own: tuple[State, ...] | None, source: Any) -> Floats:
+    shape = tuple(map(len, axes.values())) + (() if own is None else (len(own),))
+    if math.prod(shape) > MAX_CELLS or len(axes) > MAX_PARENTS:
+        raise LimitError(
+            f"Node {node!r}: its table would pass the limit of {MAX_CELLS:,} cells or "
+            f"{MAX_PARENTS} parents. Split a utility into terms, or add nodes in between."
+        )
+    if source is None:
+        raise WhynetError(f"Node {node!r} needs a table: an array, a mapping or a function.")
+    source = _unwrap_pandas(source)
+    if callable(source):
+        rows = _call(node, axes, source)
+    elif isinstance(source, Mapping):
+        rows = _look_up(node, axes, source)
+    else:
+        return _array(node, axes, source, shape)
+    if own is not None:
+        rows = [_distribution(node, own, row) for row in rows]
+    return _array(node, axes, rows, shape, flat=True)
+
+
+def _unwrap_pandas(source: Any) -> Any:
+    """A Series or DataFrame counts by its labels, never by the order of its rows."""
+    if hasattr(source, "columns") and hasattr(source, "iterrows"):
+        return {key: row.to_dict() for key, row in source.iterrows()}
+    return source.to_dict() if hasattr(source, "to_dict") else source
+
+
+def _array(
+    node: Name, axes: Axes, source: Any, shape: tuple[int, ...], flat: bool = False
+) -> Floats:
+    try:
+        if np.iscomplexobj(source):
+            raise TypeError("complex numbers")
+        values = np.array(source, dtype=float, order="C")
+        if flat:
+            values = values.reshape(shape)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise WhynetError(
+            f"Node {node!r}: the table must hold plain numbers in the shape {shape} ({error})."
+        ) from None
+    if values.shape != shape:
+        order = [*axes, node][: len(shape)]
+        raise WhynetError(
+            f"Node {node!r}: the table has shape {values.shape} but needs {shape}, "
+            f"one axis for each of {listing(order)}."
+        )
+    if not -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
+        where = _situation(axes, np.atleast_1d(~(np.abs(values) <= MAX_MAGNITUDE)))
+        raise WhynetError(
+            f"Node {node!r}: the table holds NaN, infinity or a number past "
+            f"{MAX_MAGNITUDE:g}{where}. Give an ordinary number there."
+        )
+    return values
+
+
+def _call(node: Name, axes: Axes, function: Callable[..., Any]) -> list[Any]:
+    if math.prod(map(len, axes.values())) > MAX_FUNCTION_CALLS:
+        raise LimitError(
+            f"Node {node!r}: its function would be called more than {MAX_FUNCTION_CALLS:,} "
+            "times. Give an array, or split a utility into terms."
+        )
+    try:
+        return [function(*situation) for situation in product(*axes.values())]
+    except TypeError as error:
+        # Raised by the call itself and not inside the user's code: the arguments do not fit.
+        if inspect.isfunction(function) and str(error).startswith(f"{function.__qualname__}()"):
+            raise WhynetError(
+                f"Node {node!r}: the function must take one argument for each parent "
+                f"({listing(axes)}), but {error}."
+            ) from None
+        raise
+
+
+def _look_up(node: Name, axes: Axes, mapping: Mapping[Any, Any]) -> list[Any]:
+    """Read a mapping keyed by a state, by tuples of states, or nested parent by parent."""
+    parents = list(axes)
+    rows: dict[tuple[Any, ...], Any] = {}
+
+    def collect(start: tuple[Any, ...], entry: Any) -> None:
+        if len(start) == len(parents):
+            rows[start] = entry
+            return
+        if isinstance(entry, list | tuple | np.ndarray):
+            states = axes[parents[len(start)]]
+            entry = dict(zip(states, entry, strict=True)) if len(entry) == len(states) else None
+        if not isinstance(entry, Mapping):
+            raise WhynetError(
+                f"Node {node!r}: the entry for {start} must cover the states of "
+                f"{listing(parents[len(start) :])}."
+            )
+        for key, inner in entry.items():
+            situation = start + (key if isinstance(key, tuple) else (key,))
+            if not len(start) < len(situation) <= len(parents) or any(
+                state not in axes[parent] for parent, state in zip(parents, situation, strict=False)
+            ):
+                raise WhynetError(
+                    f"Node {node!r}: the key {key!r} does not name states of its parents. "
+                    + " ".join(f"{name!r} has {listing(axes[name])}." for name in parents)
+                )
+            collect(situation, inner)
+
+    collect((), mapping.get((), mapping) if not parents else mapping)
+    try:
+        return [rows[situation] for situation in product(*axes.values())]
+    except KeyError as missing:
+        raise WhynetError(
+            f"Node {node!r}: the table has no entry for {listing(parents)} = {missing}. Add one."
+        ) from None
+
+
+def _distribution(node: Name, states: tuple[State, ...], row: Any) -> Any:
+    """A row is a list of probabilities, a mapping by state, or the one state that is certain."""
+    row = _unwrap_pandas(row)
+    if not isinstance(row, Mapping):
+        if isinstance(row, list | tuple | np.ndarray):
+            return row
+        row = {row: 1.0} if np.isscalar(row) else {repr(row): 1.0}
+    probabilities = [0.0] * len(states)
+    for state, probability in row.items():
+        probabilities[state_index(node, states, state)] = probability
+    return probabilities

@@ -1,0 +1,1 @@
+"""Reports: text, tables and figures, written as one HTML page and as loose files."""

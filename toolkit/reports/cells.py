@@ -1,0 +1,23 @@
+"""Tables as text for people to read, in a page or a terminal."""
+
+import pandas as pd
+
+
+def numeric_columns(frame: pd.DataFrame) -> list[bool]:
+    """Say which columns are numbers, and so belong on the right."""
+    return [dtype.kind in "iuf" for dtype in frame.dtypes]
+
+
+def cells(frame: pd.DataFrame) -> list[list[str]]:
+    """Format each cell; a missing value is left blank."""
+    return [[_text(value) for value in row] for row in frame.itertuples(index=False)]
+
+
+def _text(value: object) -> str:
+    if value is None or value is pd.NA or value != value:
+        return ""
+    if not isinstance(value, float):
+        return str(value)
+    if value and not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.2e}"
+    return f"{value:.1f}" if abs(value) >= 1000 else f"{value:.3f}"

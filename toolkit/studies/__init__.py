@@ -1,0 +1,1 @@
+"""Published studies, rebuilt on the public API."""
