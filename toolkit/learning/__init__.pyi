@@ -1,0 +1,9 @@
+from .delta_rules import NoisyRescorlaWagner as NoisyRescorlaWagner
+from .delta_rules import RescorlaWagner as RescorlaWagner
+from .learner import DivergenceError as DivergenceError
+from .learner import Learner as Learner
+from .learner import Trace as Trace
+from .running import as_learner as as_learner
+from .running import learn as learn
+from .sequences import Sequences as Sequences
+from .trials import Trials as Trials

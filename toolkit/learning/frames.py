@@ -1,0 +1,7 @@
+"""DataFrames that know how to plot themselves."""
+
+import pandas as pd
+
+
+class LearningFrame(pd.DataFrame):
+    """What :func:`learn` returns."""

@@ -1,0 +1,93 @@
+"""Runs any learner over trials, and lays out what it learned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from whynet.graphs.errors import WhynetError, listing, look_up
+
+from .delta_rules import NoisyRescorlaWagner, RescorlaWagner
+from .frames import LearningFrame
+from .learner import Learner
+from .sequences import Flags, Floats, Sequences
+from .trials import Trials
+
+LEARNERS: dict[str, Learner] = {
+    "rescorla_wagner": RescorlaWagner(),
+    "augmented_rescorla_wagner": RescorlaWagner(absent_salience=-0.2),
+    "noisy_rescorla_wagner": NoisyRescorlaWagner(),
+}
+TRIALS_AT_ONCE = 1_000_000  # keeps a learner's working memory small beside its results
+
+LearnerLike = Learner | str | Callable[[Flags, Flags], Any]
+
+
+@dataclass(frozen=True, repr=False)
+class _PlainLearner(Learner):
+    function: Callable[[Flags, Flags], Any]
+
+    def run(self, present: Flags, effect: Flags) -> Any:
+        return self.function(present, effect)
+
+    def __repr__(self) -> str:
+        return getattr(self.function, "__qualname__", repr(self.function))
+
+
+def as_learner(learner: LearnerLike) -> Learner:
+    """Return the learner for a built-in name, or for a function like :meth:`Learner.run`.
+
+    >>> wn.learning.as_learner("augmented_rescorla_wagner").absent_salience
+    -0.2
+    """
+    if isinstance(learner, Learner):
+        return learner
+    if isinstance(learner, type):
+        raise WhynetError(f"{learner.__name__} is a class. Make a learner: {learner.__name__}().")
+    function = getattr(learner, "run", learner)
+    return _PlainLearner(function) if callable(function) else look_up(learner, LEARNERS, "learner")
+
+
+def learn(learner: LearnerLike, trials: Trials) -> LearningFrame:
+    """Run a learner over each participant's trials, and return a row per trial and cause.
+
+    The columns are ``participant``, ``condition`` (if the trials have one), ``trial`` (from 1),
+    ``cause``, ``strength`` (after the trial), ``prediction`` (the probability of the effect
+    before it was seen) and whatever else the learner reports. Undefined values are NaN.
+    A design, or its notation, stands for one participant's trials, shuffled with seed 0.
+
+    >>> wn.learn(wn.RescorlaWagner(), "A+ / AB+").iloc[:, :5]
+       participant  trial cause  strength  prediction
+    0            1      1     A    0.3500        0.00
+    1            1      1     B    0.0000        0.00
+    2            1      2     A    0.5075        0.55
+    3            1      2     B    0.1575        0.55
+    """
+    model, seen = as_learner(learner), trials
+    sequences, width = seen.sequences, len(seen.causes)
+    values = _trace_in_batches(model, sequences)
+    rows = sequences.lengths * width
+    columns: dict[str, Any] = {role: seen.keys[role].array.repeat(rows) for role in seen.keys}
+    columns["trial"] = sequences.trial_numbers.repeat(width)
+    columns["cause"] = pd.Index(seen.causes).array.take(np.tile(np.arange(width), len(seen)))
+    if clashes := columns.keys() & values.keys():
+        raise WhynetError(f"{model!r} has extras called {listing(clashes)}. Rename them.")
+    return LearningFrame(columns | {name: x.ravel() for name, x in values.items()}, copy=False)
+
+
+def _trace_in_batches(learner: Learner, sequences: Sequences) -> dict[str, Floats]:
+    batch_of_run = sequences.starts[:-1] // TRIALS_AT_ONCE
+    batches = np.split(np.arange(len(sequences)), np.flatnonzero(np.diff(batch_of_run)) + 1)
+    columns: dict[str, Floats] = {}
+    done = 0
+    for runs in batches:
+        trace = learner.trace(sequences if len(batches) == 1 else sequences.take(runs))
+        values = {"strength": trace.strength, "prediction": trace.prediction, **trace.extras}
+        for name, array in values.items():
+            if name not in columns:
+                columns[name] = np.full(sequences.present.shape, np.nan)
+            columns[name][done : done + len(array)] = array[:, None] if array.ndim == 1 else array
+        done += len(trace.prediction)
+    return columns

@@ -1,0 +1,97 @@
+"""Trials as bare arrays, which is how learners see them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from whynet.graphs.names import Name
+
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Runs of trials laid end to end. A learner starts afresh with each run.
+
+    `present` is boolean with axes (trial, cause), and `effect` boolean with one entry per trial.
+    Run ``i`` takes up the rows from ``starts[i]`` to just before ``starts[i + 1]``.
+
+    >>> sequences = wn.Design("2A+ / AB-").trials(participants=2).sequences
+    >>> sequences.causes, sequences.starts, sequences.trial_numbers
+    (('A', 'B'), array([0, 3, 6]), array([1, 2, 3, 1, 2, 3]))
+    """
+
+    causes: tuple[Name, ...]
+    present: Flags
+    effect: Flags
+    starts: Integers
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __iter__(self) -> Iterator[tuple[Flags, Flags]]:
+        for start, stop in zip(self.starts[:-1], self.starts[1:], strict=True):
+            yield self.present[start:stop], self.effect[start:stop]
+
+    @property
+    def lengths(self) -> Integers:
+        """The number of trials in each run."""
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def trial_numbers(self) -> Integers:
+        """Each trial's place in its run, from 1."""
+        return np.arange(1, len(self.effect) + 1) - np.repeat(self.starts[:-1], self.lengths)
+
+    def rows(self, runs: ArrayLike) -> Integers:
+        """List the rows of the given runs, run after run."""
+        chosen = np.asarray(runs, dtype=np.int64)
+        lengths = self.starts[chosen + 1] - self.starts[chosen]
+        shifts = self.starts[chosen] - starts_of(lengths)[:-1]
+        return np.arange(lengths.sum()) + np.repeat(shifts, lengths)
+
+    def take(self, runs: ArrayLike) -> "Sequences":
+        """Return the given runs, in the given order; one may be taken more than once."""
+        chosen = np.asarray(runs, dtype=np.int64)
+        rows = self.rows(chosen)
+        starts = starts_of(self.starts[chosen + 1] - self.starts[chosen])
+        return Sequences(self.causes, self.present[rows], self.effect[rows], starts)
+
+    def running_total(self, values: NDArray[Any]) -> Integers:
+        """Add up whole numbers trial by trial, from zero in each run."""
+        totals = np.zeros(len(values) + 1, dtype=np.int64)
+        np.cumsum(values, out=totals[1:])
+        return totals[1:] - np.repeat(totals[self.starts[:-1]], self.lengths)
+
+    def running_cells(self, cause: int = 0) -> tuple[Integers, ...]:
+        """Count the cells a, b, c and d of one cause's table after each trial."""
+        present, effect = self.present[:, cause], self.effect
+        cells = (present & effect, present & ~effect, ~present & effect, ~present & ~effect)
+        return tuple(map(self.running_total, cells))
+
+    def before(self, values: Floats, first: float) -> Floats:
+        """Give each trial the value of the trial before it, and a run's first trial `first`."""
+        shifted = np.roll(values, 1)
+        shifted[self.starts[:-1]] = first
+        return shifted
+
+
+def starts_of(lengths: ArrayLike) -> Integers:
+    """Return where runs of these lengths start, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def group_numbers(columns: list[Any], rows: int) -> Integers:
+    """Number the distinct rows of some columns in order of first appearance."""
+    import pandas as pd
+
+    groups = np.zeros(rows, dtype=np.int64)
+    for position, column in enumerate(columns):
+        codes, distinct = pd.factorize(column)
+        groups = pd.factorize(groups * len(distinct) + codes)[0] if position else codes
+    return groups.astype(np.int64, copy=False)
