@@ -8,7 +8,7 @@ import numpy as np
 
 from .errors import LimitError, WhynetError, listing
 from .gates import BINARY, Gate, GateLike, as_number, binary, make_gate
-from .names import Name, State, as_name, as_names
+from .names import Name, State, as_name, as_names, state_index
 from .network import Network, refuse_stale
 from .tables import Table, TableLike, probability_table
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MAX_TABULATED_CAUSES = 20
 
 Situation = Mapping[Name, State] | None
+Seed = int | np.random.Generator | None
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class CausalNetwork(Network):
       Virus: 0, 1
       Vaccine: 0, 1
       Fever: noisy gate, background 0.1 <- Virus +0.8, Vaccine -0.5
+    >>> net.query("Virus", given={"Fever": 1}, do={"Vaccine": 1}).round(3).to_dict()
+    {0: 0.328, 1: 0.672}
+    >>> net.sample(40, seed=1).shape
+    (40, 3)
     """
 
     def add_cause(self, name: Name, probability: float = 0.5) -> None:
@@ -151,6 +156,12 @@ class CausalNetwork(Network):
         values = binary(gate.probabilities(present).reshape(shape))
         return Table(tuple(gate.strengths), (BINARY,) * count, values)
 
+    def positions(self, situation: Situation, what: str) -> dict[Name, int]:
+        """Return where each state in `situation`, an argument called `what`, is in its node's."""
+        if not isinstance(situation, Mapping | None):
+            raise WhynetError(f"{what} must map nodes to states, not {situation!r}.")
+        return {x: state_index(x, self.states(x), state) for x, state in (situation or {}).items()}
+
     def relabeled(self, names: Mapping[Name, Name]) -> Self:
         """Return a copy with nodes renamed, tables included."""
         self.check()
@@ -167,7 +178,48 @@ class CausalNetwork(Network):
         net.add_edges_from((new[u], new[v], edge) for u, v, edge in self.in_edges(data=True))
         return net
 
-    #METHODS
+    def query(
+        self, nodes: Name | Iterable[Name], given: Situation = None, do: Situation = None
+    ) -> "pd.Series[float]":
+        """Return the distribution of a node, or the joint distribution of a list of nodes.
+
+        The nodes in `do` are set by force, and those in `given` are then observed.
+        """
+        from .queries import Question
+
+        asked = as_names([nodes] if np.isscalar(nodes) else nodes, "The nodes to ask about")
+        return Question(self, given, do).joint(asked)
+
+    def marginals(
+        self, given: Situation = None, do: Situation = None
+    ) -> dict[Name, dict[State, float]]:
+        """Return each node's distribution, in the form that `draw` takes as ``notes``."""
+        from .queries import Question
+
+        return Question(self, given, do).marginals()
+
+    def sample(self, trials: int, seed: Seed = None, do: Situation = None) -> "pd.DataFrame":
+        """Simulate trials, one in each row, with a column for each node. `Trials` takes them."""
+        from .sampling import sample
+
+        return sample(self, trials, seed, do)
+
+    def to_pgmpy(self, chained: bool = False) -> Any:
+        """Return a pgmpy ``DiscreteBayesianNetwork``, with a full table for each gate.
+
+        With `chained`, an effect of many causes takes them in one at a time through added nodes.
+        """
+        from .conversion import to_pgmpy
+
+        return to_pgmpy(self, chained)
+
+    @classmethod
+    def from_pgmpy(cls, model: Any) -> Self:
+        """Return the network with the tables of a pgmpy ``DiscreteBayesianNetwork``."""
+        from .conversion import from_pgmpy
+
+        from_pgmpy(model, net := cls())
+        return net
 
     def _axes(self, node: Name, parents: Iterable[Name]) -> dict[Name, tuple[State, ...]]:
         axes = {}
