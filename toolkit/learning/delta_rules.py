@@ -13,7 +13,7 @@ from whynet.graphs.names import Name
 
 from ..parameters import Parameter
 from .compiling import compiled
-from .learner import DivergenceError, Learner, Trace, require_number
+from .learner import DivergenceError, Learner, Trace, require_number, setting_tables
 from .sequences import Flags, Floats, Integers, Sequences
 
 T = TypeVar("T")
@@ -41,16 +41,19 @@ def _correct_errors(
     directions: Floats,
     weights: Floats,
     expected: Floats,
+    largest: Floats,
     state: Floats,
 ) -> None:
     """Apply the delta rule, filling `weights` (the background last) and `expected`.
 
     The last axis of each array is a lane: an order of trials, or a setting. Looping over lanes
-    innermost lets the processor take several at once. `settings` has the rows of `_settings`.
+    innermost lets the processor take several at once. `settings` and `largest`, the greatest
+    size that a weight reached, have a first axis for the run, of length 1 if all runs share it.
     """
     width, lanes = present.shape[1:]
-    missed, spared, step, largest = width + 1, width + 2, width + 3, width + 4  # rows of `state`
+    missed, spared, step = width + 1, width + 2, width + 3  # rows of `state`
     for run in range(len(starts) - 1):
+        own = run if len(settings) > 1 else 0
         for cause in range(width + 1):
             for i in range(lanes):
                 state[cause, i] = 0.0
@@ -74,20 +77,20 @@ def _correct_errors(
                     for i in range(lanes):
                         expected[t, i] += state[cause, i] * present[t, cause, i]
             for i in range(lanes):
-                rate, rate_without, seen = settings[1, i], settings[2, i], effect[t, i]
-                error = settings[3, i] * seen - expected[t, i]
+                rate, rate_without, seen = settings[own, 1, i], settings[own, 2, i], effect[t, i]
+                error = settings[own, 3, i] * seen - expected[t, i]
                 state[step, i] = (rate if seen else rate_without) * error
             for cause in range(width):
                 for i in range(lanes):
-                    there, away = settings[4 + cause, i], settings[4 + width + cause, i]
+                    there, away = settings[own, 4 + cause, i], settings[own, 4 + width + cause, i]
                     state[cause, i] += (there if present[t, cause, i] else away) * state[step, i]
             for i in range(lanes):
-                state[width, i] += settings[0, i] * state[step, i]
+                state[width, i] += settings[own, 0, i] * state[step, i]
             for cause in range(width + 1):
                 for i in range(lanes):
                     weight = weights[t, cause, i] = state[cause, i]
-                    peak = state[largest, i]
-                    state[largest, i] = peak if abs(weight) <= peak else abs(weight)
+                    peak = largest[own, i]
+                    largest[own, i] = peak if abs(weight) <= peak else abs(weight)
 
 
 @dataclass(frozen=True)
@@ -149,17 +152,20 @@ class DeltaRule(Learner):
         )
 
     def trace_many(self, sequences: Sequences, values: Mapping[str, ArrayLike]) -> Trace:
-        arrays = {name: np.asarray(value, dtype=float) for name, value in values.items()}
-        lanes = len(next(iter(arrays.values())))
+        by_run = {name: table.T for name, table in setting_tables(values, len(sequences)).items()}
+        runs, lanes = next(iter(by_run.values())).shape
         present = sequences.present[..., None].repeat(lanes, axis=-1)
         effect = sequences.effect[:, None].repeat(lanes, axis=-1)
         weights, expected, diverged = self._learn(
-            sequences.causes, present, effect, sequences.starts, arrays
+            sequences.causes, present, effect, sequences.starts, by_run
         )
+        lengths = sequences.lengths if runs > 1 else len(effect)
         if diverged.any():
-            weights[..., diverged] = expected[..., diverged] = np.nan
-        expected /= arrays.get("asymptote", self.asymptote)
-        return Trace(weights[:, :-1].transpose(2, 0, 1), expected.clip(0, 1).T)
+            lost = diverged.repeat(lengths, axis=0)
+            weights.transpose(0, 2, 1)[lost] = expected[lost] = np.nan
+        scale = by_run.get("asymptote")
+        expected /= self.asymptote if scale is None else scale.repeat(lengths, axis=0)
+        return Trace(weights[:, :-1].transpose(2, 0, 1), expected.clip(0, 1, out=expected).T)
 
     def strength_abreast(self, causes: tuple[Name, ...], present: Flags, effect: Flags) -> Floats:
         return self._learn(causes, present, effect, np.array([0, len(effect)]))[0][:, :-1]
@@ -184,9 +190,10 @@ class DeltaRule(Learner):
         rows = [fields[name] for name in RANGES if name not in PER_CAUSE]
         for name in PER_CAUSE:
             rows += for_each(causes, fields[name], name)
-        settings = np.empty((len(rows), lanes))
+        runs = max(map(len, values.values()), default=1)
+        settings = np.empty((runs, len(rows), lanes))
         for row, value in enumerate(rows):
-            settings[row] = value
+            settings[:, row] = value
         return settings
 
     def _learn(
@@ -200,11 +207,11 @@ class DeltaRule(Learner):
         length, width, lanes = present.shape
         settings = self._settings(causes, many or {}, lanes)
         weights, expected = np.empty((length, width + 1, lanes)), np.empty((length, lanes))
-        state = np.zeros((width + 5, lanes))
+        largest, state = np.zeros((len(settings), lanes)), np.empty((width + 4, lanes))
         trials = (np.ascontiguousarray(present), np.ascontiguousarray(effect), starts)
         gate = (self.noisy, self.directions_of(causes))
-        _correct_errors(*trials, settings, *gate, weights, expected, state)
-        diverged = ~(state[-1] <= DIVERGED * np.maximum(settings[3], 1))
+        _correct_errors(*trials, settings, *gate, weights, expected, largest, state)
+        diverged = ~(largest <= DIVERGED * np.maximum(settings[:, 3], 1))
         if many is None and diverged.any():
             raise DivergenceError(
                 f"{self!r} diverges on these trials: a strength passed {DIVERGED:g} times its "

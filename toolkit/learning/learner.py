@@ -1,5 +1,6 @@
 """The interface that built-in learners and users' own learners share."""
 
+import contextlib
 import copy
 import dataclasses
 import math
@@ -103,19 +104,22 @@ class Learner:
         return join_traces(traces)
 
     def trace_many(self, sequences: Sequences, values: Mapping[str, ArrayLike]) -> Trace:
-        """Trace with many settings: `values` holds an equally long array for each name.
+        """Trace with many settings of the parameters named in `values`.
 
-        The strengths and predictions gain a first axis, and are NaN for a setting that diverges.
+        Each has an array with one value per setting, or with axes (setting, run). The strengths
+        and predictions gain a first axis for the setting, and are NaN where it diverges.
         """
-        table = np.column_stack([np.asarray(x, dtype=float) for x in values.values()])
+        table = np.stack(list(setting_tables(values, len(sequences)).values()), axis=-1)
         strength = np.full((len(table), *sequences.present.shape), np.nan)
         prediction = np.full(strength.shape[:2], np.nan)
-        for row, setting in enumerate(table.tolist()):
-            try:
-                trace = self.with_values(dict(zip(values, setting, strict=True))).trace(sequences)
-            except DivergenceError:
-                continue
-            strength[row], prediction[row] = trace.strength, trace.prediction
+        for run in range(table.shape[1]):
+            part, rows = sequences, slice(None)
+            if table.shape[1] > 1:
+                part, rows = sequences.take([run]), slice(*sequences.starts[run : run + 2])
+            for row, setting in enumerate(table[:, run].tolist()):
+                with contextlib.suppress(DivergenceError):
+                    trace = self.with_values(dict(zip(values, setting, strict=True))).trace(part)
+                    strength[row, rows], prediction[row, rows] = trace.strength, trace.prediction
         return Trace(strength, prediction)
 
     def strength_abreast(self, causes: tuple[Name, ...], present: Flags, effect: Flags) -> Floats:
@@ -171,6 +175,18 @@ class Learner:
                 f"They need the shape {shape}, with one row for each trial."
             )
         return array.reshape(shape)
+
+
+def setting_tables(values: Mapping[str, ArrayLike], runs: int) -> dict[str, Floats]:
+    """Give each parameter's values the axes (setting, run), with one column if runs share them."""
+    arrays = [np.asarray(value, dtype=float) for value in values.values()]
+    shape = arrays[0].shape if arrays else ()
+    if not shape or shape[1:] not in ((), (1,), (runs,)) or any(x.shape != shape for x in arrays):
+        raise WhynetError(
+            "Give each parameter an array of the same shape: one value per setting, "
+            f"or one per setting and each of the {runs} runs."
+        )
+    return {name: x if x.ndim == 2 else x[:, None] for name, x in zip(values, arrays, strict=True)}
 
 
 def join_traces(traces: list[Trace]) -> Trace:
