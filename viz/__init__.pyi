@@ -1,0 +1,9 @@
+from .bar_charts import bars as bars
+from .bar_charts import ratings_against_predictions as ratings_against_predictions
+from .figures import panels as panels
+from .figures import save_figure as save_figure
+from .legends import shared_legend as shared_legend
+from .matrices import heatmap as heatmap
+from .point_charts import curves as curves
+from .point_charts import scatter as scatter
+from .point_charts import stacked as stacked

@@ -1,0 +1,69 @@
+"""Keeps users' text as they typed it, where matplotlib would read ``$`` as mathematics."""
+
+import re
+import textwrap
+from functools import cache
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib import font_manager
+from matplotlib.ft2font import FT2Font
+
+# XML cannot hold these, and no font has a picture for them.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(value: object) -> str:
+    """Return the text of `value`, with control characters made visible."""
+    text = f"{value:.12g}" if isinstance(value, float) else str(value)
+    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n").replace("\t", " "))
+
+
+def wrapped(value: object, width: int | None) -> str:
+    """Break lines at spaces, so that few are longer than `width` and none is left very short."""
+    if width is None:
+        return printable(value)
+    return "\n".join(_balanced(line, width) for line in printable(value).split("\n"))
+
+
+def _balanced(line: str, width: int) -> str:
+    def broken(columns: int) -> list[str]:
+        return textwrap.wrap(line, columns, break_long_words=False, break_on_hyphens=False)
+
+    if len(line) <= width or not (count := len(broken(width))):
+        return line
+    narrowest = min(width, len(line) // count)
+    return "\n".join(next(x for x in map(broken, range(narrowest, width + 1)) if len(x) <= count))
+
+
+def escaped(text: str) -> str:
+    """Protect text that matplotlib will copy into labels of its own making, as for ticks."""
+    return text.replace("$", r"\$")
+
+
+def literal(text: str) -> dict[str, Any]:
+    """Return the properties with which matplotlib shows `text` as typed."""
+    return {"parse_math": False, "usetex": False, "fontfamily": families(text)}
+
+
+def families(text: str) -> list[str]:
+    """List the user's font, then installed fonts for the characters that it lacks."""
+    chosen = list(mpl.rcParams["font.family"])
+    if text.isascii():
+        return chosen
+    own = font_manager.findfont(font_manager.FontProperties())
+    missing = set(map(ord, text)) - _characters(own) - {ord("\n")}
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda x: (x.name, x.fname)):
+        if not missing:
+            break
+        regular = font.style == "normal" and font.weight in (400, "normal")
+        # Last Resort claims every character, and shows a box for each.
+        if regular and "Last Resort" not in font.name and missing & _characters(font.fname):
+            missing -= _characters(font.fname)
+            chosen.append(font.name)
+    return chosen
+
+
+@cache
+def _characters(font_file: str) -> frozenset[int]:
+    return frozenset(FT2Font(font_file).get_charmap())
