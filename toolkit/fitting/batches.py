@@ -1,0 +1,85 @@
+"""Runs fits in batches, in parallel and with progress.
+
+The batches depend on the data alone, so a seed gives the same result on any number of workers.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+
+from whynet.graphs.errors import LimitError, WhynetError
+
+from .objective import CELLS_AT_ONCE, Objective
+from .optimiser import Array
+
+T = TypeVar("T")
+
+MOST_RESTARTS = 1_000
+MOST_FITS = 10_000_000  # groups times resamples, folds or simulated samples
+SECONDS_BEFORE_PROGRESS = 2
+
+
+def check_count(name: str, value: object, least: int, most: int | None = None) -> None:
+    """Refuse a setting that is not a whole number within its limits."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise WhynetError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise LimitError(f"{name} is {value:,}, past the limit of {most:,}. Ask for fewer.")
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to search, and on how many workers."""
+
+    restarts: int
+    seed: int
+    jobs: int | None
+    progress: bool
+
+    def __post_init__(self) -> None:
+        check_count("restarts", self.restarts, 1, MOST_RESTARTS)
+        check_count("seed", self.seed, 0)
+        if self.jobs not in (None, -1):
+            check_count("jobs (or -1 for every core)", self.jobs, 1)
+
+    def run(
+        self, label: str, work: Callable[..., T], batches: Sequence[tuple[Any, ...]]
+    ) -> list[T]:
+        """Return ``work(*batch)`` for each batch, in order."""
+        from joblib import Parallel, delayed
+        from tqdm import tqdm
+
+        parallel = Parallel(n_jobs=self.jobs, return_as="generator")
+        results = parallel(delayed(work)(*batch) for batch in batches)
+        bar = tqdm(
+            results,
+            label,
+            len(batches),
+            leave=False,
+            unit="batch",
+            delay=SECONDS_BEFORE_PROGRESS,
+            disable=not self.progress,
+        )
+        return list(bar)
+
+
+def batches_of(objective: Objective, repeats: int) -> list[tuple[Array, Array]]:
+    """Split `repeats` fits of every group into batches of (groups, repeat numbers).
+
+    The longest groups come first and share batches, so that little is spent on padding.
+    """
+    sizes = np.diff(objective.bounds)
+    total = len(sizes) * repeats
+    check_count("The number of fits", total, 0, MOST_FITS)
+    order = np.argsort(-sizes, kind="stable")
+    batches, first = [], 0
+    while first < total:
+        room = max(1, CELLS_AT_ONCE // sizes[order[first // repeats]])
+        last = min(total, first + min(room, objective.predictor.problems_at_once))
+        rank, repeat = np.divmod(np.arange(first, last), repeats)
+        batches.append((order[rank], repeat))
+        first = last
+    return batches

@@ -1,0 +1,108 @@
+"""The three kinds of fit: to all the data, to resamples of it, and with a fold held out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from .batches import Effort, batches_of
+from .objective import Objective
+from .optimiser import Array
+from .responses import PARTICIPANT, Responses, levels_of
+
+FEWEST_PARTICIPANTS = 5  # to resample; with fewer, their responses are resampled instead
+
+
+@dataclass(frozen=True)
+class Estimated:
+    """The first five have a row for each group, and the rest an entry for each row of data."""
+
+    points: Array
+    estimates: Array
+    converged: Array
+    on_bound: Array
+    flat: Array
+    expected: Array
+    log_likelihood: Array
+    undefined: Array
+
+
+def estimate(objective: Objective, effort: Effort, label: str) -> Estimated:
+    """Fit each group."""
+    batches = [groups for groups, _ in batches_of(objective, 1)]
+    done = effort.run(f"Fitting {label}", _fit, [(objective, effort, x) for x in batches])
+    rows, *found = map(np.concatenate, zip(*done, strict=True))
+    by_group, by_row = np.argsort(np.concatenate(batches)), np.argsort(rows, kind="stable")
+    return Estimated(*(x[by_group] for x in found[:5]), *(x[by_row] for x in found[5:]))
+
+
+def _fit(objective: Objective, effort: Effort, groups: Array) -> tuple[Array, ...]:
+    sample = objective.sample(groups)
+    best = objective.solve(sample, effort.restarts, effort.seed)
+    on_bound, flat, undefined = objective.diagnose(best, sample)
+    real = sample.weights > 0
+    per_group = (best.points, best.estimates, best.converged, on_bound, flat)
+    per_row = (best.expected[real], best.log_likelihood[real], undefined[real])
+    return sample.rows[real], *per_group, *per_row
+
+
+def independent_units(responses: Responses) -> tuple[Array, str]:
+    """Number, from 0 within each group, the things that are sampled; and say what they are."""
+    unit, name = responses.response - responses.response[responses.bounds[responses.group]], ""
+    if PARTICIPANT in responses.table and responses.by != PARTICIPANT:
+        people = levels_of(responses.table, PARTICIPANT, "to tell people apart")[0]
+        within = pd.Series(people).groupby(responses.group).rank(method="dense")
+        if within.groupby(responses.group).max().min() >= FEWEST_PARTICIPANTS:
+            unit, name = within.to_numpy(dtype=np.int64) - 1, "participants"
+    return unit, name or "responses"
+
+
+def intervals(
+    objective: Objective, points: Array, unit: Array, resamples: int, effort: Effort, label: str
+) -> Array:
+    """Return the ends of the 95% percentile intervals, as (2, groups, estimates)."""
+    shape = (len(points), resamples, len(objective.names))
+    if 0 in shape:
+        return np.full((2, shape[0], shape[2]), np.nan)
+    batches = batches_of(objective, resamples)
+    work = [(objective, effort, x, points[x], unit, i) for i, (x, _) in enumerate(batches)]
+    found = np.empty(shape)
+    for batch, done in zip(batches, effort.run(f"Resampling {label}", _refit, work), strict=True):
+        found[batch] = done
+    ends: Array = np.quantile(found, [0.025, 0.975], axis=1)
+    return ends
+
+
+def _refit(
+    objective: Objective, effort: Effort, groups: Array, hints: Array, unit: Array, number: int
+) -> Array:
+    """Resampling reweights the responses, so a learner still sees every trial in its order."""
+    sample = objective.sample(groups)
+    units = unit[sample.rows]
+    sizes = units.max(axis=1, keepdims=True) + 1
+    shares = (np.arange(sizes.max()) < sizes) / sizes
+    rng = np.random.default_rng([effort.seed, number])
+    # NumPy gives the last unit what rounding leaves over, so the padding goes first.
+    drawn = rng.multinomial(sizes[:, 0], shares[:, ::-1])[:, ::-1]
+    weights = sample.weights * np.take_along_axis(drawn, units, axis=1)
+    return objective.solve(replace(sample, weights=weights), 1, effort.seed, hints).estimates
+
+
+def hold_out(objective: Objective, fold: Array, effort: Effort, label: str) -> tuple[Array, Array]:
+    """Return each row's expected response and log-likelihood, from a fit without its fold."""
+    work = [(objective, effort, *x, fold) for x in batches_of(objective, fold.max() + 1)]
+    done = effort.run(f"Cross-validating {label}", _predict_fold, work)
+    rows, expected, log_likelihood = map(np.concatenate, zip(*done, strict=True))
+    order = np.argsort(rows)
+    return expected[order], log_likelihood[order]
+
+
+def _predict_fold(
+    objective: Objective, effort: Effort, groups: Array, folds: Array, fold: Array
+) -> tuple[Array, Array, Array]:
+    """No hint from the full fit is used, because that has seen the held-out responses."""
+    sample = objective.sample(groups)
+    held = (fold[sample.rows] == folds[:, None]) & (sample.weights > 0)
+    training = replace(sample, weights=sample.weights * ~held)
+    best = objective.solve(training, effort.restarts, effort.seed)
+    return sample.rows[held], best.expected[held], best.log_likelihood[held]

@@ -1,0 +1,119 @@
+"""How each kind of response scatters about what a model expects.
+
+Arrays have a row for each problem and a column for each row of data.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .optimiser import Array
+
+INTERCEPT, SLOPE, NOISE = "scale_intercept", "scale_slope", "noise_sd"
+LEAST_NOISE = 1e-3  # of the ratings' SD; without it a perfect fit has an infinite likelihood
+ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The data of several problems, padded to one width with rows of no weight.
+
+    `rows` are positions among the responses. `weights` say how often each row counts: 0 when it is
+    held out, and any whole number in a bootstrap. `chance` is the probability of a blind guess.
+    """
+
+    groups: Array
+    rows: Array
+    observed: Array
+    weights: Array
+    chance: Array
+    notes: list[Any] = field(default_factory=list, init=False)  # what a predictor worked out
+
+    def __getitem__(self, problems: Array) -> "Sample":
+        arrays = (self.groups, self.rows, self.observed, self.weights, self.chance)
+        return Sample(*(array[problems] for array in arrays))
+
+    def mean(self, values: Array, weights: Array | None = None) -> Array:
+        weights = self.weights if weights is None else weights
+        mean: Array = np.vecdot(weights, values) / weights.sum(axis=1)
+        return mean[:, None]
+
+
+class Ratings:
+    """Normal noise about a rising line, both solved in closed form."""
+
+    name = "ratings"
+    solved: tuple[str, ...] = (INTERCEPT, SLOPE, NOISE)
+
+    def expect(
+        self, values: Array, sample: Sample, fixed: Mapping[str, float]
+    ) -> tuple[Array, dict[str, Array]]:
+        """Return the expected responses, and the parameters that were solved on the way."""
+        undefined = np.isnan(values)
+        if undefined.any():
+            # The mean value lands on the mean rating: the best guess without the model.
+            mean = sample.mean(np.where(undefined, 0, values), sample.weights * ~undefined)
+            values = np.where(undefined, mean, values)
+        column = np.zeros((len(values), 1))
+        if INTERCEPT in fixed:
+            pivot, height = column, column + fixed[INTERCEPT]
+        else:
+            pivot, height = sample.mean(values), sample.mean(sample.observed)
+        centred = values - pivot
+        if SLOPE in fixed:
+            slope = column + fixed[SLOPE]
+        else:
+            spread = sample.mean(centred**2)
+            varies = spread > (ROUNDING * pivot) ** 2
+            together = sample.mean(centred * (sample.observed - height))
+            slope = np.where(varies, np.maximum(together / spread, 0), 0)
+        return height + slope * centred, {INTERCEPT: height - slope * pivot, SLOPE: slope}
+
+    def residuals(self, expected: Array, sample: Sample) -> Array:
+        """Numbers whose sum of squares is least where the likelihood is greatest."""
+        scaled: Array = np.sqrt(sample.weights) * (expected - sample.observed)
+        return scaled
+
+    def log_likelihood(self, expected: Array, observed: Array, noise: Array) -> Array:
+        z = (observed - expected) / noise
+        density: Array = -0.5 * (z**2 + np.log(2 * np.pi)) - np.log(noise)
+        return density
+
+
+class Predictions:
+    """A yes or a no, with the probability that the model gives."""
+
+    name = "predictions"
+    solved: tuple[str, ...] = ()
+
+    def expect(
+        self, values: Array, sample: Sample, fixed: Mapping[str, float]
+    ) -> tuple[Array, dict[str, Array]]:
+        chances = np.where(np.isnan(values), sample.chance, values)
+        impossible = np.abs(chances - 0.5) > 0.5 + ROUNDING
+        return np.where(impossible, np.nan, np.clip(chances, 0, 1)), {}
+
+    def residuals(self, expected: Array, sample: Sample) -> Array:
+        surprise = -2 * self.log_likelihood(expected, sample.observed, None)
+        deviance: Array = np.sqrt(np.where(sample.weights > 0, sample.weights * surprise, 0))
+        return deviance
+
+    def log_likelihood(self, expected: Array, observed: Array, noise: Array | None) -> Array:
+        logged: Array = np.log(np.where(observed > 0, expected, 1 - expected))
+        return logged
+
+
+class Choices(Predictions):
+    """One of several options. Each option has a row, on which 1 is observed if it was chosen."""
+
+    name = "choices"
+
+    def log_likelihood(self, expected: Array, observed: Array, noise: Array | None) -> Array:
+        logged: Array = np.log(np.where(observed > 0, expected, 1))
+        return logged
+
+
+Likelihood = Ratings | Predictions
+RATINGS, PREDICTIONS, CHOICES = Ratings(), Predictions(), Choices()

@@ -1,0 +1,129 @@
+"""Finds the trial after which each rating was given, or before which each prediction was made."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from whynet.graphs.errors import WhynetError, listing
+
+from ..learning import Trials
+from .keys import positions
+from .likelihoods import RATINGS, Likelihood
+from .optimiser import Array
+from .responses import PARTICIPANT, answered, column_of, numbers_in
+
+TRIAL, RATED, RATING = "trial", "rated_cause", "rating"
+
+
+def trial_table(trials: Trials) -> pd.DataFrame:
+    """Return the trials' rows with the standard columns participant, condition and trial."""
+    sequences = trials.sequences
+    standard = {role: trials.keys[role].array.repeat(sequences.lengths) for role in trials.keys}
+    standard[TRIAL] = sequences.trial_numbers
+    if trials.participant is None and PARTICIPANT in trials.frame:
+        if trials.frame[PARTICIPANT].nunique() > 1:
+            raise WhynetError(
+                "The trials hold several participants but run on as one person's. "
+                "Make them with participant='participant'."
+            )
+    return trials.frame.assign(**standard)
+
+
+def trial_rows(table: pd.DataFrame, trials: Trials) -> Array:
+    """Return the position in `trials` of each row of a table with the standard columns."""
+    rows: Array = trials.sequences.starts[_runs(table, trials)] + table[TRIAL].to_numpy() - 1
+    return rows
+
+
+def _runs(table: pd.DataFrame, trials: Trials) -> Array:
+    names = [role for role in trials.keys if getattr(trials, role) is not None]
+    if not names:
+        return np.zeros(len(table), dtype=np.intp)
+    runs = pd.MultiIndex.from_frame(trials.keys[names])
+    if runs.has_duplicates:
+        raise WhynetError("A run of trials appears twice. Give each its own participant label.")
+    return positions(runs, names, table, "the trials")
+
+
+def item_columns(trials: Trials, likelihood: Likelihood) -> list[Any]:
+    """People answer the same question if these columns agree."""
+    asked = [RATED] if likelihood is RATINGS else trials.causes
+    return [*trials.keys.columns.drop(PARTICIPANT), TRIAL, *asked]
+
+
+def response_table(trials: Trials, likelihood: Likelihood, source: Any) -> tuple[pd.DataFrame, Any]:
+    """Return a row for each response, and the column that holds it."""
+    table = trial_table(trials)
+    if likelihood is not RATINGS:
+        return table, source
+    if isinstance(source, pd.DataFrame):
+        table, column = _joined(source, table, trials), RATING
+    elif isinstance(source, Mapping):
+        if not source:
+            raise WhynetError("ratings is empty. Map each cause to the column of its ratings.")
+        parts = [(cause, answered(table, name, RATINGS), name) for cause, name in source.items()]
+        rated = [
+            x.assign(**{RATED: c, RATING: numbers_in(x, name, RATINGS)}) for c, x, name in parts
+        ]
+        table, column = pd.concat(rated), RATING
+    else:
+        table, column = answered(table, source, RATINGS), source
+        table = table.assign(**{RATED: _only_cause(trials)})
+    causes = pd.Index(trials.causes)
+    codes = positions(causes, [RATED], table, "the trials' causes")
+    table = table.assign(**{RATED: pd.Categorical.from_codes(codes, causes)})
+    return table if isinstance(source, pd.DataFrame) else _without_copies(
+        table, column, trials
+    ), column
+
+
+def _only_cause(trials: Trials) -> Any:
+    if len(trials.causes) > 1:
+        raise WhynetError(
+            f"Which of {listing(trials.causes)} was rated? Map each cause to a column, as "
+            "ratings={cause: column}, or give a table of ratings with a column 'cause'."
+        )
+    return trials.causes[0]
+
+
+def _without_copies(table: pd.DataFrame, column: Any, trials: Trials) -> pd.DataFrame:
+    """Exports often copy a final rating onto every trial; it must count once, and at the end."""
+    run = _runs(table, trials)
+    key = run * len(trials.causes) + table[RATED].cat.codes.to_numpy()
+    length = trials.sequences.lengths[run]
+    if (np.bincount(key)[key] == length).all() and (
+        table[column].groupby(key).nunique() == 1
+    ).all():
+        return table[table[TRIAL].to_numpy() == length]
+    return table
+
+
+def _joined(ratings: pd.DataFrame, table: pd.DataFrame, trials: Trials) -> pd.DataFrame:
+    """Join a table of ratings to the trials; without a trial column, they are final ratings."""
+    ratings = answered(ratings, RATING, RATINGS)
+    own = {getattr(trials, role): role for role in trials.keys if role not in ratings}
+    ratings = ratings.rename(columns={name: role for name, role in own.items() if name is not None})
+    run = _runs(ratings, trials)
+    trial = length = trials.sequences.lengths[run]
+    if TRIAL in ratings:
+        given = column_of(ratings, TRIAL, "for the trial")
+        trial = pd.to_numeric(given, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        if (bad := ~((trial >= 1) & (trial <= length) & (trial % 1 == 0))).any():
+            raise WhynetError(
+                f"Row {ratings.index[bad][0]} of the ratings has trial {given[bad].tolist()[0]!r}. "
+                f"Give the number of trials seen before the rating, from 1 to {length[bad][0]}."
+            )
+    seen = table.iloc[trials.sequences.starts[run] + trial.astype(np.int64) - 1]
+    cause = ratings["cause"].to_numpy() if "cause" in ratings else _only_cause(trials)
+    extra = ratings.columns.difference([*trials.keys, TRIAL, "cause"], sort=False)
+    joined = seen.set_axis(ratings.index).assign(**{RATED: cause})
+    joined[extra] = ratings[extra]
+    if TRIAL not in ratings and PARTICIPANT in ratings:
+        if (again := joined.duplicated([*trials.keys, RATED]).to_numpy()).any():
+            raise WhynetError(
+                f"Row {ratings.index[again][0]} is a second rating of the same cause by the same "
+                "participant. Add a column 'trial' that says when each rating was given."
+            )
+    return joined
