@@ -1,5 +1,11 @@
 from .bar_charts import bars as bars
 from .bar_charts import ratings_against_predictions as ratings_against_predictions
+from .drawing import draw as draw
+from .drawing import draw_panel as draw_panel
+from .export import save_diagram as save_diagram
+from .export import to_dot as to_dot
+from .export import to_svg as to_svg
+from .export import to_tikz as to_tikz
 from .figures import panels as panels
 from .figures import save_figure as save_figure
 from .legends import shared_legend as shared_legend
@@ -7,3 +13,4 @@ from .matrices import heatmap as heatmap
 from .point_charts import curves as curves
 from .point_charts import scatter as scatter
 from .point_charts import stacked as stacked
+from .seats import seat_row as seat_row

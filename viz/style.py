@@ -12,7 +12,7 @@ INK = "#000000"
 GUIDE = "#8c8c8c"
 SHADE = "#e3e3e3"
 # From Okabe and Ito's palette for colour-blind readers. Neighbours differ in lightness, and each
-# colour comes with its own marker, dashes and hatching, so that none is needed to tell series apart.
+# colour comes with its own marker, dashes and hatching, for print in greyscale.
 COLOURS = ("#0072b2", "#e69f00", "#000000", "#cc79a7", "#009e73", "#56b4e9", "#d55e00")
 FILLS = ("#0072b2", "#f0b840", "#e3e3e3", "#009e73", "#a5d5f3", "#d55e00", "#e3b3cd")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")

@@ -1,0 +1,158 @@
+"""Paints a scene on matplotlib Axes, so that shapes, lines and text always shrink together."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D, Affine2DBase, Bbox
+
+from .figures import axes_or_new
+from .lettering import font
+from .scene import Arrow, Pen, Points, Scene, Shape, Words
+from .text import escaped
+
+MAX_INCHES = 100.0
+MAX_GROWTH = 1.25  # in roomy Axes, labels stay near the size of the figure's other text
+_OUTLINES = {
+    "oval": Path.unit_circle(),
+    "rectangle": Path([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)], closed=True),
+    "diamond": Path([(0, -1), (1, 0), (0, 1), (-1, 0), (0, -1)], closed=True),
+}
+
+
+def inches(scene: Scene) -> Points:
+    """Return the size of a figure that shows `scene` at its own font size, within reason."""
+    size = scene.size * scene.zoom / 72
+    return np.maximum(size * min(1, MAX_INCHES / size.max()), 0.2)
+
+
+def paint(scene: Scene, ax: Axes | None) -> Axes:
+    """Add the scene to `ax`, or to a new figure that fits it."""
+    width, height = inches(scene) + 1 / 12  # constrained layout keeps 3 points on each side
+    ax = axes_or_new(ax, (width, height))
+    ax.set_axis_off()
+    fit = Fit(ax, scene)
+    for mark in scene.marks:
+        for artist in _artists(mark, fit):
+            # Not clipped or measured for the layout: the fit keeps everything inside.
+            artist.set_transform(fit)
+            artist.set_clip_on(False)
+            artist.set_in_layout(False)
+            artist.set_zorder(3)
+            ax.add_artist(artist)
+    return ax
+
+
+def _artists(mark: Shape | Arrow | Words, fit: "Fit") -> list["Outline | Label"]:
+    if isinstance(mark, Words):
+        return [Label(mark, fit)] if mark.text.strip() else []
+    if isinstance(mark, Shape):
+        unit = _OUTLINES[mark.form]
+        path = Path(np.asarray(unit.vertices) * mark.size / 2 + mark.centre, unit.codes)
+        return [Outline(path, mark, fit, mark.fill, mark.pen)]
+    codes = [Path.MOVETO, *[Path.CURVE4] * (len(mark.curve) - 1)]
+    head = Path(mark.head()[[0, 1, 2, 0]], closed=True)
+    return [
+        Outline(Path(mark.curve, codes), mark, fit, "none", mark.pen),
+        Outline(head, mark, fit, mark.pen.color, None),
+    ]
+
+
+class Fit(Affine2DBase):
+    """Centres a scene in its Axes, whatever size they have by the time they are drawn.
+
+    The Axes' limits play no part, so they may be shared with a chart.
+    """
+
+    def __init__(self, ax: Axes, scene: Scene) -> None:
+        super().__init__()
+        self._box, self._inch = ax.bbox, ax.figure.dpi_scale_trans
+        self._size, self._zoom = scene.size, scene.zoom
+        self._matrix = np.eye(3)
+        self.set_children(self._box, self._inch)
+
+    def get_matrix(self) -> Points:
+        if self._invalid:  # type: ignore[has-type]
+            largest = MAX_GROWTH * self._zoom * self._inch.get_matrix()[0, 0] / 72
+            scale = max(1e-9, min(largest, *(self._box.size / self._size)))
+            x, y = self._box.get_points().mean(axis=0) - scale * self._size / 2
+            self._matrix = np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]])
+            self._inverted, self._invalid = None, 0
+        return self._matrix
+
+    def zoom(self) -> float:
+        """Return how many printed points one point of the scene takes."""
+        return float(self.get_matrix()[0, 0] * 72 / self._inch.get_matrix()[0, 0])
+
+
+class Outline(PathPatch):
+    """A patch whose line keeps its proportion to the diagram."""
+
+    def __init__(
+        self, path: Path, mark: Shape | Arrow, fit: Fit, fill: str, pen: Pen | None
+    ) -> None:
+        width = pen.linewidth if pen else 0
+        dashes = tuple(length / width for length in pen.dashes) if pen and width else ()
+        super().__init__(
+            path,
+            facecolor=fill,
+            edgecolor=pen.color if pen else "none",
+            linewidth=width,
+            linestyle=(0, dashes) if dashes else "solid",
+            snap=False,
+        )
+        self.mark, self._fit, self._width = mark, fit, width
+
+    def draw(self, renderer: RendererBase) -> None:
+        if (width := self._width * self._fit.zoom()) != self.get_linewidth():
+            self.set_linewidth(width)
+        super().draw(renderer)
+
+
+class Label(Text):
+    """A line of text that keeps its proportion to the diagram."""
+
+    def __init__(self, mark: Words, fit: Fit) -> None:
+        super().__init__(
+            *mark.anchor,
+            mark.text,
+            color=mark.color,
+            fontproperties=font(mark.text, mark.size),
+            horizontalalignment={0: "left", 0.5: "center", 1: "right"}[mark.align],
+            verticalalignment="baseline",
+            parse_math=mark.math,
+            usetex=False,
+        )
+        self.mark, self._fit = mark, fit
+
+    def draw(self, renderer: RendererBase) -> None:
+        if self._rescale(renderer):
+            super().draw(renderer)
+        elif self.get_visible():
+            mark = self.mark
+            text = mark.text if mark.math else escaped(mark.text)
+            glyphs = TextPath((0, 0), text, prop=font(mark.text, mark.size))
+            place = Affine2D().translate(mark.corners()[0, 0], mark.anchor[1]) + self._fit
+            PathPatch(glyphs, transform=place, color=mark.color, lw=0, snap=False).draw(renderer)
+
+    def get_window_extent(self, renderer: Any = None, dpi: float | None = None) -> Bbox:
+        if self._rescale(renderer or getattr(self.figure.canvas, "renderer", None)):
+            return super().get_window_extent(renderer, dpi)
+        return Bbox(self._fit.transform(self.mark.corners()))
+
+    def _rescale(self, renderer: object) -> bool:
+        """Set the size, and say whether type is true to it; if not, outlines stand in.
+
+        FreeType has no type under 1 point, and rounds letters of a few pixels out of shape.
+        """
+        size = self.mark.size * self._fit.zoom()
+        if max(size, 1) != self.get_fontsize():
+            self.set_fontsize(max(size, 1))
+        pixels = self.mark.size * self._fit.get_matrix()[0, 0]
+        return size >= 1 and not (isinstance(renderer, RendererAgg) and pixels < 9)

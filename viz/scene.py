@@ -1,0 +1,149 @@
+"""A finished picture as shapes, arrows and lines of text, which each output format can paint.
+
+Lengths are in points, with y upward, for labels of `FONT_SIZE`.
+"""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+FONT_SIZE = 10.0
+SMALL_FONT_SIZE = 8.5
+MARGIN = 3.0
+
+Points = NDArray[np.float64]
+Form = Literal["oval", "rectangle", "diamond"]
+# Each outline is the unit circle of a norm.
+NORMS: dict[Form, float] = {"oval": 2, "rectangle": np.inf, "diamond": 1}
+DASH_PATTERNS = {"solid": (), "dashed": (4.0, 2.5), "dotted": (1.0, 2.0)}
+
+_STEPS = np.linspace(0, 1, 17)[:, None]
+_BEZIER = np.array([1, 3, 3, 1]) * _STEPS ** np.arange(4) * (1 - _STEPS) ** np.arange(3, -1, -1)
+
+
+@dataclass(frozen=True)
+class Pen:
+    """How a line is drawn. Colours are ``#rrggbb``."""
+
+    color: str = "#000000"
+    linewidth: float = 0.9
+    linestyle: str = "solid"
+
+    @property
+    def dashes(self) -> tuple[float, ...]:
+        """The lengths of ink and gap in turn, or nothing for a solid line."""
+        return tuple(x * max(1, self.linewidth / 1.6) for x in DASH_PATTERNS[self.linestyle])
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A filled outline. `owner` is the node that it stands for, if any."""
+
+    form: Form
+    centre: Points
+    size: Points
+    fill: str
+    pen: Pen | None = None
+    owner: Hashable = None
+
+    def corners(self) -> Points:
+        """Return the lower left and upper right of the box around it."""
+        return np.array([self.centre - self.size / 2, self.centre + self.size / 2])
+
+    def reach(self, points: Points) -> Points:
+        """Return how far out each point is: 0 at the centre, and 1 on the outline."""
+        relative = (points - self.centre) / (self.size / 2)
+        return np.asarray(np.linalg.norm(relative, NORMS[self.form], axis=-1))
+
+    def moved(self, by: Points) -> Self:
+        return replace(self, centre=self.centre + by)
+
+
+@dataclass(frozen=True)
+class Arrow:
+    """The control points of a chain of cubic Bézier curves, then a head that ends at `tip`."""
+
+    curve: Points
+    tip: Points
+    pen: Pen
+    owner: Hashable = None
+
+    def head(self) -> Points:
+        """Return the corners of the arrowhead, the tip first."""
+        base = self.curve[-1]
+        along = (self.tip - base) / (np.hypot(*(self.tip - base)) or 1)
+        across = np.array([-along[1], along[0]]) * (1.7 + 0.75 * self.pen.linewidth)
+        return np.array([self.tip, base + across, base - across])
+
+    def outline(self) -> Points:
+        """Return points along the arrow, from its start to its tip."""
+        pieces = (self.curve[i : i + 4] for i in range(0, len(self.curve) - 1, 3))
+        return np.vstack([*(_BEZIER @ piece for piece in pieces), self.tip])
+
+    def corners(self) -> Points:
+        points = np.vstack([self.outline(), self.head()])
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
+    def moved(self, by: Points) -> Self:
+        return replace(self, curve=self.curve + by, tip=self.tip + by)
+
+
+@dataclass(frozen=True)
+class Words:
+    """One line of text. `anchor` is on its baseline, `align` (0, 0.5 or 1) of the way along."""
+
+    text: str
+    anchor: Points
+    size: float
+    width: float
+    ascent: float
+    descent: float
+    align: float = 0.5
+    color: str = "#000000"
+    math: bool = False
+    owner: Hashable = None
+
+    def corners(self) -> Points:
+        left = -self.align * self.width
+        return self.anchor + np.array([[left, -self.descent], [left + self.width, self.ascent]])
+
+    def moved(self, by: Points) -> Self:
+        return replace(self, anchor=self.anchor + by)
+
+
+Mark = Shape | Arrow | Words
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Marks in the order of painting, inside a frame from (0, 0) to `size`.
+
+    An output shows the scene `zoom` times as large.
+    """
+
+    marks: list[Mark]
+    size: Points
+    zoom: float = 1.0
+
+
+def bounds(marks: Iterable[Mark]) -> Points:
+    """Return the lower left and upper right of the box around all marks."""
+    points = np.vstack([mark.corners() for mark in marks] or [np.zeros((1, 2))])
+    return np.array([points.min(axis=0), points.max(axis=0)])
+
+
+def moved(marks: Iterable[Mark], x: float, y: float) -> list[Mark]:
+    """Return the marks, shifted."""
+    by = np.array([x, y])
+    return [mark.moved(by) for mark in marks]
+
+
+def framed(marks: list[Mark], font_size: float = FONT_SIZE) -> Scene:
+    """Put a frame with a small margin around the marks."""
+    low, high = bounds(marks)
+    pens = [mark.pen for mark in marks if not isinstance(mark, Words) and mark.pen]
+    margin = MARGIN + max((pen.linewidth for pen in pens), default=0)
+    return Scene(moved(marks, *(margin - low)), high - low + 2 * margin, font_size / FONT_SIZE)

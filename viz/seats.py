@@ -1,0 +1,68 @@
+"""A row of seats with people's names in them."""
+
+from collections.abc import Hashable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from whynet.graphs.errors import LimitError, WhynetError, listing
+
+from .diagram import WRAP, ink_on
+from .lettering import block, coloured
+from .painting import paint
+from .scene import SMALL_FONT_SIZE, Mark, Pen, Shape, bounds, framed, moved
+
+MAX_DRAWN_SEATS = 500
+
+
+def seat_row(
+    seats: int, seated: Mapping[Any, int], ax: Axes | None = None, highlight: Hashable = None
+) -> Axes:
+    """Draw seats numbered from 1, with each name in its seat.
+
+    `highlight` is one of the names, or else a seat's number. That seat is drawn dark.
+
+    >>> from whynet.viz import seat_row
+    >>> ax = seat_row(3, {"A": 1, "X": 2}, highlight="X")
+    >>> [text.get_text() for text in ax.texts]
+    ['A', '1', 'X', '2', '3']
+    """
+    names = _names_by_seat(seats, seated)
+    dark = seated.get(highlight, highlight)
+    if dark is not None and dark not in range(1, seats + 1):
+        raise WhynetError(
+            f"highlight must be a name ({listing(seated)}) or a seat from 1 to {seats}, "
+            f"not {highlight!r}."
+        )
+    labels = {seat: block(name, wrap=WRAP, owner=seat) for seat, name in names.items()}
+    size = np.maximum(np.ptp(bounds(x for label in labels.values() for x in label), axis=0) + 8, 20)
+    marks: list[Mark] = []
+    for seat in range(1, seats + 1):
+        fill = "#333333" if seat == dark else "#e3e3e3" if seat in names else "#ffffff"
+        number = coloured(block(seat, SMALL_FONT_SIZE * 0.85), "#555555")
+        parts = [
+            Shape("rectangle", np.zeros(2), size, fill, Pen(linewidth=0.7), seat),
+            *coloured(labels.get(seat, []), ink_on(fill)),
+            *moved(number, 0, -size[1] / 2 - 7),
+        ]
+        marks += moved(parts, seat * (size[0] + 3), 0)
+    return paint(framed(marks), ax)
+
+
+def _names_by_seat(seats: int, seated: Mapping[Any, int]) -> dict[int, Hashable]:
+    if not isinstance(seats, Integral) or seats < 1:
+        raise WhynetError(f"seats must be a whole number from 1, not {seats!r}.")
+    if seats > MAX_DRAWN_SEATS:
+        raise LimitError(f"A row is drawn with up to {MAX_DRAWN_SEATS} seats. Draw a part of it.")
+    if not isinstance(seated, Mapping):
+        raise WhynetError(f"seated must map names to seats, not {seated!r}.")
+    names: dict[int, Hashable] = {}
+    for name, seat in seated.items():
+        if seat not in range(1, seats + 1):
+            raise WhynetError(f"{name!r} is in seat {seat!r}. Choose a seat from 1 to {seats}.")
+        if seat in names:
+            raise WhynetError(f"{names[seat]!r} and {name!r} are both in seat {seat}. Move one.")
+        names[seat] = name
+    return names

@@ -1,0 +1,119 @@
+"""Writes a scene as TikZ."""
+
+import re
+import unicodedata
+
+from .scene import Arrow, Mark, Pen, Points, Scene, Shape, Words
+
+_DOCUMENT = r"""\documentclass{standalone}
+\usepackage{iftex,amssymb,tikz}
+\ifPDFTeX\usepackage[T1]{fontenc}\usepackage{lmodern}\fi
+\begin{document}
+%s\end{document}
+"""
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi - pi rho "
+    "varsigma sigma tau upsilon varphi chi psi omega"
+)
+_OPERATORS = "leq geq neq approx infty wedge vee in Sigma surd leftrightarrow Rightarrow"
+# pdfLaTeX reads accented Latin letters by itself, but these only as commands.
+_SYMBOLS = {
+    **{chr(ord("α") + i): name for i, name in enumerate(_GREEK.split()) if name != "-"},
+    **{
+        letter: unicodedata.name(letter).split()[-1].title().replace("Lamda", "Lambda")
+        for letter in "ΓΔΘΛΞΠΣΥΦΨΩ"
+    },
+    **dict(zip("≤≥≠≈∞∧∨∈∑√↔⇒", _OPERATORS.split(), strict=True)),
+}
+_AS_TYPED = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "#$%&_{}"},
+        **{character: f"{character}{{}}" for character in "-,"},  # no ligatures
+        **{symbol: f"\\ensuremath{{\\{name}}}" for symbol, name in _SYMBOLS.items()},
+        **{chr(ord("₀") + digit): f"\\textsubscript{{{digit}}}" for digit in range(10)},
+        **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο\ufffd", "ABEZHIKMNOPTXo?", strict=True)),
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "'": r"\textquotesingle{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\UseTextSymbol{T1}{\textquotedbl}",
+        "−": r"\ensuremath{-}",
+    }
+)
+
+
+def tikz(scene: Scene, standalone: bool) -> str:
+    """Return a ``tikzpicture``, or a whole document around it."""
+    zoom = f"scale={scene.zoom:g}, transform shape"
+    lines = [
+        rf"\begin{{tikzpicture}}[x=1bp, y=1bp, {zoom}, inner sep=0pt]",
+        rf"  \useasboundingbox (0,0) rectangle {_point(scene.size)};",
+        *(f"  {command};" for mark in scene.marks for command in _commands(mark, scene.zoom)),
+        "\\end{tikzpicture}\n",
+    ]
+    return _DOCUMENT % "\n".join(lines) if standalone else "\n".join(lines)
+
+
+def _commands(mark: Mark, zoom: float) -> list[str]:
+    if isinstance(mark, Words):
+        anchor = {0: "base west", 0.5: "base", 1: "base east"}[mark.align]
+        font = rf"\fontsize{{{mark.size:g}}}{{{mark.size * 1.2:g}}}\selectfont"
+        colour = "" if mark.color == "#000000" else f", text={_colour(mark.color)}"
+        return [
+            rf"\node[anchor={anchor}, font={font}{colour}] at {_point(mark.anchor)} "
+            f"{{{_text(mark)}}}"
+        ]
+    if isinstance(mark, Arrow):
+        start, *rest = map(_point, mark.curve)
+        pieces = (
+            " .. controls {} and {} .. {}".format(*rest[i : i + 3]) for i in range(0, len(rest), 3)
+        )
+        return [
+            rf"\path[{_stroke(mark.pen, zoom)}] {start}{''.join(pieces)}",
+            rf"\path[fill={_colour(mark.pen.color)}] {_polygon(mark.head())}",
+        ]
+    stroke = f", {_stroke(mark.pen, zoom)}" if mark.pen else ""
+    return [rf"\path[fill={_colour(mark.fill)}{stroke}] {_outline(mark)}"]
+
+
+def _text(words: Words) -> str:
+    text = unicodedata.normalize("NFC", words.text)
+    if not words.math:
+        return text.translate(_AS_TYPED).replace("  ", r" \ ")
+    return "".join(
+        f"${part}$" if index % 2 else part.replace(r"\$", "$").translate(_AS_TYPED)
+        for index, part in enumerate(re.split(r"(?<!\\)\$", text))
+    )
+
+
+def _outline(shape: Shape) -> str:
+    if shape.form == "oval":
+        return "{} ellipse ({:.2f} and {:.2f})".format(_point(shape.centre), *shape.size / 2)
+    if shape.form == "rectangle":
+        return " rectangle ".join(map(_point, shape.corners()))
+    return _polygon(shape.centre + shape.size / 2 * [(0, -1), (1, 0), (0, 1), (-1, 0)])
+
+
+def _stroke(pen: Pen, zoom: float) -> str:
+    stroke = f"draw={_colour(pen.color) if pen.linewidth else 'none'}"
+    stroke += f", line width={pen.linewidth * zoom:.2f}bp"
+    if pen.dashes:
+        stroke += ", dash pattern=on {:.2f}bp off {:.2f}bp".format(*(x * zoom for x in pen.dashes))
+    return stroke
+
+
+def _colour(code: str) -> str:
+    named = {"#000000": "black", "#ffffff": "white"}
+    return named.get(code) or "{{rgb,255:red,{};green,{};blue,{}}}".format(*bytes.fromhex(code[1:]))
+
+
+def _polygon(points: Points) -> str:
+    return " -- ".join([*map(_point, points), "cycle"])
+
+
+def _point(point: Points) -> str:
+    return "({:z.2f},{:z.2f})".format(*point)
