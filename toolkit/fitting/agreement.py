@@ -39,8 +39,10 @@ def correlation(observed: Array, expected: Array) -> float:
     return float(agreement(observed, expected)[0][0])
 
 
-def item_numbers(table: pd.DataFrame, items: Sequence[str]) -> Array:
-    """Number the questions that were put to people: the distinct values of the `items` columns."""
+def item_numbers(table: pd.DataFrame, items: Sequence[str] | None) -> Array:
+    """Number the questions put to people: the distinct values of `items`, or else the rows."""
+    if items is None:
+        return np.arange(len(table))
     number = np.zeros(len(table), dtype=np.int64)
     for name in items:
         column = column_of(table, name, "for the items")

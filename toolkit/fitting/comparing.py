@@ -20,13 +20,14 @@ from .agreement import (
     noise_ceiling,
 )
 from .batches import Effort, check_count
-from .estimating import hold_out, independent_units
+from .estimating import FEWEST_UNITS, hold_out
 from .fitted import Fit
 from .fitting import RESTARTS, RatingsSource, fit_objective, items_of
+from .likelihoods import LEAST_NOISE, RATINGS
 from .model import Model
 from .optimiser import Array
 from .preparing import as_models, blaming, check_enough, collect, objective_for
-from .responses import Responses, levels_of, which_response
+from .responses import PARTICIPANT, Responses, levels_of, which_response
 from .showing import Shown
 
 if TYPE_CHECKING:
@@ -98,7 +99,8 @@ class Comparison(Shown):
         groups = "" if fit.by is None else f" by {fit.by}"
         ranking = "BIC"
         if self.cross_validated_by is not None:
-            ranking = f"held-out log-likelihood ({self.folds} folds by {self.cross_validated_by})"
+            measure = "RMSE" if fit.kind == RATINGS.name else "log-likelihood"
+            ranking = f"held-out {measure} ({self.folds} folds by {self.cross_validated_by})"
         return f"Fitted to {fit.n:,} {fit.kind}{groups}, ranked by {ranking}"
 
     def plot(self, ax: "Axes | None" = None, show: str | None = None) -> "Axes":
@@ -119,6 +121,7 @@ def compare(
     predictions: str | None = None,
     choices: str | None = None,
     by: str | None = None,
+    participant: str | None = None,
     cross_validate: str | None = None,
     folds: int = 10,
     items: Sequence[str] | None = None,
@@ -150,7 +153,7 @@ def compare(
     effort = Effort(restarts, seed, jobs, progress)
     likelihood, source = which_response(ratings, predictions, choices)
     named = as_models(models, likelihood, scale, fixed)
-    responses = collect(data, likelihood, source, by, named)
+    responses = collect(data, likelihood, source, by, participant, named)
     fold = None if cross_validate is None else _deal(responses, cross_validate, folds, seed)
     objectives = {}
     for name, model in named.items():
@@ -160,8 +163,9 @@ def compare(
                 left = _fewest_left(responses, fold)
                 check_enough(left, objectives[name], responses, "outside a held-out fold")
     if items is None:
-        items = items_of(data, responses, named, list(objectives.values()))
-    columns = [items] if isinstance(items, str) else list(items)
+        columns = items_of(data, responses, named, list(objectives.values()))
+    else:
+        columns = [items] if isinstance(items, str) else list(items)
     item = item_numbers(responses.table, columns)
     fits = {}
     for name, objective in objectives.items():
@@ -174,7 +178,7 @@ def compare(
                 more = result.predictions.assign(held_out=expected, held_out_log_likelihood=density)
                 fits[name] = replace(result, predictions=more)
     return Comparison(
-        _tabulate(fits, responses, item),
+        _tabulate(fits, responses, item, _compared_units(responses, cross_validate)),
         fits,
         noise_ceiling(responses.table, responses.observed, item, seed),
         cross_validate,
@@ -208,17 +212,24 @@ def _fewest_left(responses: Responses, fold: Array) -> Array:
     return left
 
 
-def _tabulate(fits: Mapping[str, Fit], responses: Responses, item: Array) -> pd.DataFrame:
+def _tabulate(
+    fits: Mapping[str, Fit], responses: Responses, item: Array, unit: Array
+) -> pd.DataFrame:
     rows, scores = {}, {}
-    observed, unit = responses.observed, _compared_units(responses)
+    observed = responses.observed
     for name, fit in fits.items():
         figures = ("n", "k", "undefined", "log_likelihood", "aic", "bic", "r", "rmse")
         row: dict[str, Any] = {figure: getattr(fit, figure) for figure in figures}
         if "held_out_log_likelihood" in fit.predictions:
             expected = fit.predictions["held_out"].to_numpy()
             density = fit.predictions["held_out_log_likelihood"].to_numpy()
-            row["held_out_log_likelihood"] = row["behind"] = density.sum()
+            row["held_out_log_likelihood"] = density.sum()
             row["held_out_r"], row["held_out_rmse"] = (x[0] for x in agreement(observed, expected))
+            if responses.likelihood is RATINGS:
+                # A fold's own noise estimate would make the ranking turn on its overconfidence.
+                noise = max(row["held_out_rmse"], LEAST_NOISE * observed.std())
+                density = RATINGS.log_likelihood(expected, observed, noise)
+            row["behind"] = density.sum()
         else:
             expected, density = fit.predictions[["predicted", "log_likelihood"]].to_numpy().T
             row["behind"] = -fit.bic / 2
@@ -236,7 +247,11 @@ def _tabulate(fits: Mapping[str, Fit], responses: Responses, item: Array) -> pd.
     return table
 
 
-def _compared_units(responses: Responses) -> Array:
-    """One person's responses are not independent, so people are the units where there are enough."""
-    ungrouped = replace(responses, by=None, labels=pd.Index([0]), bounds=responses.bounds[[0, -1]])
-    return independent_units(ungrouped)[0]
+def _compared_units(responses: Responses, held_out: str | None) -> Array:
+    """Number the independent parts: people, or else what was held out, or else the responses."""
+    for column in (PARTICIPANT, held_out):
+        if column in responses.table:
+            codes, levels = levels_of(responses.table, column, "for the standard errors")
+            if len(levels) >= FEWEST_UNITS:
+                return codes
+    return responses.response

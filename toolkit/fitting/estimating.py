@@ -10,7 +10,7 @@ from .objective import Objective
 from .optimiser import Array
 from .responses import PARTICIPANT, Responses, levels_of
 
-FEWEST_PARTICIPANTS = 5  # to resample; with fewer, their responses are resampled instead
+FEWEST_UNITS = 5  # with fewer people than this, their responses are the units of sampling
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,16 @@ def _fit(objective: Objective, effort: Effort, groups: Array) -> tuple[Array, ..
     return sample.rows[real], *per_group, *per_row
 
 
-def independent_units(responses: Responses) -> tuple[Array, str]:
-    """Number, from 0 within each group, the things that are sampled; and say what they are."""
-    unit, name = responses.response - responses.response[responses.bounds[responses.group]], ""
+def independent_units(responses: Responses) -> Array:
+    """Number, from 0 within each group, the people or the responses that are resampled."""
+    group = responses.group
     if PARTICIPANT in responses.table and responses.by != PARTICIPANT:
         people = levels_of(responses.table, PARTICIPANT, "to tell people apart")[0]
-        within = pd.Series(people).groupby(responses.group).rank(method="dense")
-        if within.groupby(responses.group).max().min() >= FEWEST_PARTICIPANTS:
-            unit, name = within.to_numpy(dtype=np.int64) - 1, "participants"
-    return unit, name or "responses"
+        within = pd.Series(people).groupby(group).rank(method="dense")
+        if within.groupby(group).max().min() >= FEWEST_UNITS:
+            return within.to_numpy(dtype=np.int64) - 1
+    numbers: Array = responses.response - responses.response[responses.bounds[group]]
+    return numbers
 
 
 def intervals(

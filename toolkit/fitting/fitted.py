@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .agreement import agreement, item_means, item_numbers
+from .agreement import agreement, item_numbers
 from .estimating import Estimated
 from .likelihoods import CHOICES
 from .objective import Objective
@@ -48,7 +48,7 @@ class Fit(Shown):
     rmse: float
     kind: str
     by: str | None
-    items: list[Any]
+    items: list[Any] | None
 
     @property
     def parameters(self) -> Any:
@@ -89,10 +89,13 @@ class Fit(Shown):
 
     def means(self) -> pd.DataFrame:
         """Return the mean observed and predicted response to each item."""
+        if self.items is None:
+            return self.predictions
         item = item_numbers(self.predictions, self.items)
         first = np.unique(item, return_index=True)[1]
-        values = {x: item_means(item, self.predictions[x].to_numpy()) for x in _PLOTTED}
-        return self.predictions[self.items].iloc[first].reset_index(drop=True).assign(**values)
+        means = self.predictions[["observed", "predicted"]].groupby(item).mean()
+        keys = self.predictions[self.items].iloc[first].reset_index(drop=True)
+        return keys.assign(**dict(means.items()))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw people against the model: over the trials if there are trials, else as a scatter."""
@@ -117,11 +120,18 @@ class Fit(Shown):
         return parts
 
 
-_PLOTTED = ("observed", "predicted")
+def flag_texts(on_bound: Array, flat: Array) -> Array:
+    """Spell out the flags of each estimate, group after group."""
+    texts = np.array(["", ON_BOUND, FLAT, f"{ON_BOUND}, {FLAT}"], dtype=object)
+    return texts[(on_bound + 2 * flat).ravel()]
 
 
 def assemble(
-    objective: Objective, responses: Responses, found: Estimated, ends: Array, items: list[Any]
+    objective: Objective,
+    responses: Responses,
+    found: Estimated,
+    ends: Array,
+    items: list[Any] | None,
 ) -> Fit:
     """Lay out the arrays of a fit as tables."""
     names, group, counts = objective.names, responses.group, responses.counts
@@ -140,7 +150,6 @@ def assemble(
             "converged": found.converged,
         }
     )
-    texts = np.array(["", ON_BOUND, FLAT, f"{ON_BOUND}, {FLAT}"], dtype=object)
     # A search that cannot move gives a narrow interval, which would claim the opposite of flat.
     low, high = np.where(found.flat, np.nan, ends)
     estimates = pd.DataFrame(
@@ -149,7 +158,7 @@ def assemble(
             "estimate": found.estimates.ravel(),
             "low": low.ravel(),
             "high": high.ravel(),
-            "flags": pd.Series(texts[found.on_bound + 2 * found.flat].ravel(), dtype=str),
+            "flags": pd.Series(flag_texts(found.on_bound, found.flat), dtype=str),
         }
     )
     totals = statistics.sum()

@@ -13,6 +13,7 @@ from .batches import MOST_FITS, Effort, check_count
 from .estimating import estimate, independent_units, intervals
 from .fitted import Fit, assemble
 from .learners import is_learner
+from .likelihoods import RATINGS
 from .model import Model
 from .objective import Objective
 from .preparing import as_models, collect, objective_for
@@ -31,6 +32,7 @@ def fit(
     predictions: str | None = None,
     choices: str | None = None,
     by: str | None = None,
+    participant: str | None = None,
     scale: str | None = None,
     fixed: Mapping[str, float] | None = None,
     restarts: int = RESTARTS,
@@ -53,7 +55,9 @@ def fit(
     model is undefined is scored as a guess, and is never left out.
 
     The search starts from `restarts` seeded points, and the intervals rest on `bootstrap`
-    resamples (0 for none). `jobs` is the number of joblib workers, and does not alter the result.
+    resamples (0 for none). A pooled fit resamples people, if they are named in a column called
+    participant or in the column `participant`. `jobs` is the number of joblib workers, and does
+    not alter the result.
 
     >>> import pandas as pd
     >>> data = pd.DataFrame({"delay": [0, 1, 2, 4, 8, 16], "rating": [9, 7.1, 5.9, 4.3, 2.7, 1.6]})
@@ -72,7 +76,7 @@ def fit(
     effort = Effort(restarts, seed, jobs, progress)
     likelihood, source = which_response(ratings, predictions, choices)
     models = as_models({"": model}, likelihood, scale, fixed)
-    responses = collect(data, likelihood, source, by, models)
+    responses = collect(data, likelihood, source, by, participant, models)
     objective = objective_for(models[""], data, responses)
     items = items_of(data, responses, models, [objective])
     return fit_objective(objective, responses, items, bootstrap, effort, "the model")
@@ -81,7 +85,7 @@ def fit(
 def fit_objective(
     objective: Objective,
     responses: Responses,
-    items: list[Any],
+    items: list[Any] | None,
     bootstrap: int,
     effort: Effort,
     label: str,
@@ -90,16 +94,18 @@ def fit_objective(
     check_count("bootstrap", bootstrap, 0)
     check_count("bootstrap times the groups", bootstrap * len(responses.labels), 0, MOST_FITS)
     found = estimate(objective, effort, label)
-    unit = independent_units(responses)[0] if bootstrap else np.empty(0)
+    unit = independent_units(responses) if bootstrap else np.empty(0)
     ends = intervals(objective, found.points, unit, bootstrap, effort, label)
     return assemble(objective, responses, found, ends, items)
 
 
 def items_of(
     data: Any, responses: Responses, models: Mapping[str, Model], objectives: Sequence[Objective]
-) -> list[Any]:
+) -> list[Any] | None:
     """Return the columns that say which question a response answers, whoever gave it."""
     items = [key for objective in objectives for key in objective.predictor.keys]
     if any(is_learner(model.predict) for model in models.values()):
         items = item_columns(data, responses.likelihood) + items
+    if responses.likelihood is RATINGS and PARTICIPANT not in responses.table:
+        return None  # each row may be a mean already
     return [name for name in dict.fromkeys(items) if name != PARTICIPANT]

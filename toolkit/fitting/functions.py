@@ -82,7 +82,10 @@ class Function:
 def list_options(
     function: Function, free: Mapping[str, Parameter], table: pd.DataFrame, column: str
 ) -> tuple[pd.DataFrame, Array, Array]:
-    """Give each choice a row per option. Returns the rows, which were chosen, and their choices."""
+    """Give each choice a row per option. Returns the rows, which were chosen, and their choices.
+
+    In a design that has no `column` yet, nothing is chosen.
+    """
     choices, options, chosen = [], [], []
     for situation, rows in enumerate(_rows_by_value(function.situation)):
         example = function.example(situation, free)
@@ -90,14 +93,17 @@ def list_options(
             raise WhynetError("A model of choices must return a Series over the options.")
         part, index = table.iloc[rows], example.index
         names = _key_names(index, column, choices=True)
-        taken = positions(index, names, part, "the model")
-        others = [index.get_level_values(i) for i, name in enumerate(names) if name != column]
-        menu = pd.MultiIndex.from_arrays(others).factorize()[0] if others else np.zeros(len(index))
-        pairs = pd.DataFrame({"row": rows, "taken": taken, "menu": menu[taken]}).merge(
+        level = names.index(column)
+        menu, faced = np.zeros(len(index)), np.zeros(len(rows))
+        if others := [name for name in names if name != column]:
+            menu, menus = index.droplevel(level).factorize()
+            faced = positions(menus, others, part, "the model")
+        taken = positions(index, names, part, "the model") if column in table else -1
+        pairs = pd.DataFrame({"row": rows, "taken": taken, "menu": faced}).merge(
             pd.DataFrame({"menu": menu, "option": np.arange(len(index))})
         )
         choices.append(pairs["row"].to_numpy())
-        options.append(index.get_level_values(names.index(column))[pairs["option"]].astype(object))
+        options.append(index.get_level_values(level)[pairs["option"]].astype(object))
         chosen.append(pairs["option"] == pairs["taken"])
     order = np.argsort(np.concatenate(choices), kind="stable")
     response = np.concatenate(choices)[order]

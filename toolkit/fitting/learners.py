@@ -7,7 +7,15 @@ import numpy as np
 
 from whynet.graphs.errors import WhynetError, listing
 
-from ..learning import Learner, Sequences, Trace, Trials, as_learner
+from ..learning import (
+    Learner,
+    NoisyRescorlaWagner,
+    RescorlaWagner,
+    Sequences,
+    Trace,
+    Trials,
+    as_learner,
+)
 from ..parameters import Parameter
 from .likelihoods import RATINGS, Sample
 from .model import Model
@@ -94,7 +102,7 @@ class OneAtATime(RememberingPredictor):
 
 
 class AllAtOnce:
-    """Runs a learner that takes a setting for each run, for all problems in one call."""
+    """Runs a delta rule, which takes a setting for each run, for all problems in one call."""
 
     problems_at_once = 1024
     failure = _DIVERGES
@@ -113,8 +121,11 @@ class AllAtOnce:
             places = self.layout.offset[sample.rows] + (np.cumsum(trials) - trials)[:, None]
             sample.notes.extend([*self.layout.take(sample.groups), places])
         sequences, runs, places = sample.notes
-        settings = {name: x.repeat(runs) for name, x in parameters.items()}
-        return self.layout.read(self.learner.trace_each(sequences, settings), sample.rows, places)
+        settings = {name: x.repeat(runs)[None] for name, x in parameters.items()}
+        many = self.learner.trace_many(sequences, settings)
+        values = self.layout.read(Trace(many.strength[0], many.prediction[0]), sample.rows, places)
+        values[np.isnan(values)] = np.inf  # here NaN marks a run that diverged
+        return values
 
 
 class Constant:
@@ -147,8 +158,8 @@ def predictor_for(
     if not free:
         trace = learner.trace(trials.sequences)
         return Constant(layout.read(trace, slice(None), trial_rows(responses.table, trials)))
-    if hasattr(learner, "trace_each"):
-        for end in ("low", "high"):  # trace_each does not check its settings
+    if isinstance(learner, RescorlaWagner | NoisyRescorlaWagner):
+        for end in ("low", "high"):  # trace_many does not check its settings
             learner.with_values({name: getattr(span, end) for name, span in free.items()})
         return AllAtOnce(learner, layout)
     return OneAtATime(learner, layout, responses.bounds)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from .optimiser import Array
 
@@ -81,6 +82,11 @@ class Ratings:
         density: Array = -0.5 * (z**2 + np.log(2 * np.pi)) - np.log(noise)
         return density
 
+    def draw(self, expected: Array, noise: Array, response: Array, rng: Generator) -> Array:
+        """Simulate responses; `response` numbers the response to which each row belongs."""
+        drawn: Array = expected + noise * rng.standard_normal(expected.shape)
+        return drawn
+
 
 class Predictions:
     """A yes or a no, with the probability that the model gives."""
@@ -104,6 +110,9 @@ class Predictions:
         logged: Array = np.log(np.where(observed > 0, expected, 1 - expected))
         return logged
 
+    def draw(self, expected: Array, noise: Array, response: Array, rng: Generator) -> Array:
+        return (rng.random(expected.shape) < expected).astype(float)
+
 
 class Choices(Predictions):
     """One of several options. Each option has a row, on which 1 is observed if it was chosen."""
@@ -113,6 +122,14 @@ class Choices(Predictions):
     def log_likelihood(self, expected: Array, observed: Array, noise: Array | None) -> Array:
         logged: Array = np.log(np.where(observed > 0, expected, 1))
         return logged
+
+    def draw(self, expected: Array, noise: Array, response: Array, rng: Generator) -> Array:
+        """Race the options: each finishes first in proportion to its probability."""
+        speed = (expected / rng.standard_exponential(expected.shape)).ravel()
+        begins = (np.diff(response, axis=1, prepend=-1) != 0).ravel()
+        fastest = np.maximum.reduceat(speed, np.flatnonzero(begins))[np.cumsum(begins) - 1]
+        chosen: Array = (speed == fastest).reshape(expected.shape).astype(float)
+        return chosen
 
 
 Likelihood = Ratings | Predictions

@@ -69,14 +69,8 @@ class Objective:
         return Sample(groups, rows, self.observed[rows], 1.0 * (wanted <= last), self.chance[rows])
 
     def parameters_at(self, points: Array) -> dict[str, Array]:
-        found = {}
-        for (name, span), share in zip(self.free.items(), points.T, strict=True):
-            if span.log:
-                value = span.low * (span.high / span.low) ** share
-            else:
-                value = span.low + (span.high - span.low) * share
-            found[name] = np.where(share < 1, np.minimum(value, span.high), span.high)
-        return found
+        shares = zip(self.free.items(), points.T, strict=True)
+        return {name: stretch(span, share) for (name, span), share in shares}
 
     def values(self, parameters: Mapping[str, Array], sample: Sample) -> Array:
         """Return the model's values on the response scale."""
@@ -172,6 +166,15 @@ class Objective:
         if NOISE in found:
             on_bound[:, self.names.index(NOISE)] = found[NOISE] <= _least_noise(sample)[:, 0]
         return on_bound, flat, np.isnan(values)
+
+
+def stretch(span: Parameter, share: Array) -> Array:
+    """Return the values that lie these shares of the way through a range."""
+    if span.log:
+        value = span.low * (span.high / span.low) ** share
+    else:
+        value = span.low + (span.high - span.low) * share
+    return np.where(share < 1, np.minimum(value, span.high), span.high)
 
 
 def _least_noise(sample: Sample) -> Array:

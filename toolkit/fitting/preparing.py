@@ -1,4 +1,4 @@
-"""Turns a user's models and data into responses and objectives, and refuses what cannot be fitted."""
+"""Turns a user's models and data into responses and objectives, checking both."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from .functions import Function, FunctionPredictor, list_options
 from .likelihoods import CHOICES, NOISE, RATINGS, Likelihood
 from .model import Model, check_fixed
 from .objective import Objective, Predictor
-from .responses import Responses, answered, grouped, numbers_in
+from .responses import PARTICIPANT, Responses, answered, column_of, grouped, numbers_in
 from .scales import scale_for
 from .trial_responses import response_table
 
@@ -94,7 +94,12 @@ def _own_parameters(
 
 
 def collect(
-    data: Any, likelihood: Likelihood, source: Any, by: str | None, models: Mapping[str, Model]
+    data: Any,
+    likelihood: Likelihood,
+    source: Any,
+    by: str | None,
+    participant: str | None,
+    models: Mapping[str, Model],
 ) -> Responses:
     """Gather the responses. The first model lists the options of choices."""
     if isinstance(data, Trials):
@@ -107,6 +112,8 @@ def collect(
             "Read a file with read_ratings or read_trials."
         )
     table = answered(table, column, likelihood)
+    if participant is not None:
+        table = table.assign(**{PARTICIPANT: column_of(table, participant, "for participant=")})
     if likelihood is CHOICES:
         return choices_among(table, column, by, models)
     observed = numbers_in(table, column, likelihood)

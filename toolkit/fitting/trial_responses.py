@@ -22,12 +22,12 @@ def trial_table(trials: Trials) -> pd.DataFrame:
     sequences = trials.sequences
     standard = {role: trials.keys[role].array.repeat(sequences.lengths) for role in trials.keys}
     standard[TRIAL] = sequences.trial_numbers
-    if trials.participant is None and PARTICIPANT in trials.frame:
-        if trials.frame[PARTICIPANT].nunique() > 1:
-            raise WhynetError(
-                "The trials hold several participants but run on as one person's. "
-                "Make them with participant='participant'."
-            )
+    people = trials.frame.get(PARTICIPANT) if trials.participant is None else None
+    if people is not None and people.nunique() > 1:
+        raise WhynetError(
+            "The trials hold several participants but run on as one person's. "
+            "Make them with participant='participant'."
+        )
     return trials.frame.assign(**standard)
 
 
@@ -117,13 +117,26 @@ def _joined(ratings: pd.DataFrame, table: pd.DataFrame, trials: Trials) -> pd.Da
             )
     seen = table.iloc[trials.sequences.starts[run] + trial.astype(np.int64) - 1]
     cause = ratings["cause"].to_numpy() if "cause" in ratings else _only_cause(trials)
-    extra = ratings.columns.difference([*trials.keys, TRIAL, "cause"], sort=False)
+    matched = [role for role in trials.keys if getattr(trials, role) is not None]
+    extra = [name for name in ratings if name not in (*matched, TRIAL, "cause")]
     joined = seen.set_axis(ratings.index).assign(**{RATED: cause})
     joined[extra] = ratings[extra]
-    if TRIAL not in ratings and PARTICIPANT in ratings:
-        if (again := joined.duplicated([*trials.keys, RATED]).to_numpy()).any():
-            raise WhynetError(
-                f"Row {ratings.index[again][0]} is a second rating of the same cause by the same "
-                "participant. Add a column 'trial' that says when each rating was given."
-            )
+    again = joined.duplicated([*trials.keys, RATED]).to_numpy()
+    if again.any() and TRIAL not in ratings and trials.participant is not None:
+        raise WhynetError(
+            f"Row {ratings.index[again][0]} is a second rating of the same cause by the same "
+            "participant. Add a column 'trial' that says when each rating was given."
+        )
     return joined
+
+
+def planned_table(trials: Trials, likelihood: Likelihood, every: int | None) -> pd.DataFrame:
+    """Return a row for each response that a design will collect."""
+    table, sequences = trial_table(trials), trials.sequences
+    if likelihood is not RATINGS:
+        return table
+    asked = sequences.trial_numbers % every == 0 if every else np.zeros(len(table), dtype=bool)
+    asked[sequences.starts[1:] - 1] = True
+    rows, cause = np.nonzero(np.repeat(asked[:, None], len(trials.causes), axis=1))
+    rated = pd.Categorical.from_codes(cause, pd.Index(trials.causes))
+    return table.iloc[rows].assign(**{RATED: rated})
