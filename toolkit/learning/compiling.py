@@ -1,27 +1,42 @@
-"""Compiles trial loops with numba, which is imported only when the first one runs."""
+"""Compiles trial loops with numba, once there is enough work to pay for loading it."""
 
 import functools
+import math
+import sys
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+import numpy as np
+
+STEPS_BEFORE_COMPILING = 150_000  # about 0.15 s of Python; numba takes several times that to load
 
 
-def compiled(function: Function) -> Function:
-    """Compile `function` at its first call, and keep the machine code on disk."""
+class Compiled:
+    """A loop that runs as plain Python for the first small jobs, and as machine code after.
 
-    @functools.cache
-    def machine_code() -> Any:
+    Both give the same bits, as long as the loop keeps to arithmetic and square roots.
+    """
+
+    def __init__(self, loop: Callable[..., None]) -> None:
+        self.loop = loop
+        self.steps_asked = 0.0
+
+    def __call__(self, *arguments: Any, steps: float = math.inf) -> None:
+        """Run the loop; `steps` is roughly how many lines of it that will execute."""
+        self.steps_asked += steps
+        if self.steps_asked > STEPS_BEFORE_COMPILING or "numba" in sys.modules:
+            self.machine_code(*arguments)
+        else:
+            with np.errstate(all="ignore"):
+                self.loop(*arguments)
+
+    @functools.cached_property
+    def machine_code(self) -> Any:
+        """The compiled loop, kept on disk beside the source or else in the user's cache."""
         import numba
 
         options = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
         try:
-            return numba.njit(function, cache=True, **options)
-        except RuntimeError:  # Neither the install folder nor the user's cache can be written.
-            return numba.njit(function, **options)
-
-    @functools.wraps(function)
-    def call(*arguments: Any) -> Any:
-        return machine_code()(*arguments)
-
-    return cast(Function, call)
+            return numba.njit(self.loop, cache=True, **options)
+        except RuntimeError:  # Neither place can be written.
+            return numba.njit(self.loop, **options)

@@ -12,7 +12,7 @@ from whynet.graphs.errors import WhynetError, listing, look_up
 from whynet.graphs.names import Name
 
 from ..parameters import Parameter
-from .compiling import compiled
+from .compiling import Compiled
 from .learner import DivergenceError, Learner, Trace, require_number, setting_tables
 from .sequences import Flags, Floats, Integers, Sequences
 
@@ -31,7 +31,7 @@ RANGES = {
 PER_CAUSE = ("present_salience", "absent_salience")
 
 
-@compiled
+@Compiled
 def _correct_errors(
     present: Flags,
     effect: Flags,
@@ -39,6 +39,7 @@ def _correct_errors(
     settings: Floats,
     noisy: bool,
     directions: Floats,
+    initial: Floats,
     weights: Floats,
     expected: Floats,
     largest: Floats,
@@ -56,7 +57,7 @@ def _correct_errors(
         own = run if len(settings) > 1 else 0
         for cause in range(width + 1):
             for i in range(lanes):
-                state[cause, i] = 0.0
+                state[cause, i] = initial[cause]
         for t in range(starts[run], starts[run + 1]):
             for i in range(lanes):
                 expected[t, i] = state[width, i]
@@ -170,6 +171,12 @@ class DeltaRule(Learner):
     def strength_abreast(self, causes: tuple[Name, ...], present: Flags, effect: Flags) -> Floats:
         return self._learn(causes, present, effect, np.array([0, len(effect)]))[0][:, :-1]
 
+    def changes(self, kinds: Sequences, weights: Floats) -> Floats:
+        """Give the change in `weights` (the background last) that each kind of trial would make."""
+        lanes = (kinds.present.T[None], kinds.effect[None], np.array([0, 1]))
+        after: Floats = self._learn(kinds.causes, *lanes, initial=weights)[0][0]
+        return after - weights[:, None]
+
     def directions_of(self, causes: tuple[Name, ...]) -> Floats:
         """Give 1 for a generative cause, -1 for a preventive one and 0 if its sign decides."""
         return np.zeros(len(causes))
@@ -203,6 +210,7 @@ class DeltaRule(Learner):
         effect: Flags,
         starts: Integers,
         many: Mapping[str, Floats] | None = None,
+        initial: Floats | None = None,
     ) -> tuple[Floats, Floats, Flags]:
         length, width, lanes = present.shape
         settings = self._settings(causes, many or {}, lanes)
@@ -210,7 +218,9 @@ class DeltaRule(Learner):
         largest, state = np.zeros((len(settings), lanes)), np.empty((width + 4, lanes))
         trials = (np.ascontiguousarray(present), np.ascontiguousarray(effect), starts)
         gate = (self.noisy, self.directions_of(causes))
-        _correct_errors(*trials, settings, *gate, weights, expected, largest, state)
+        first = np.zeros(width + 1) if initial is None else np.array(initial)
+        results = (weights, expected, largest)
+        _correct_errors(*trials, settings, *gate, first, *results, state, steps=5 * weights.size)
         diverged = ~(largest <= DIVERGED * np.maximum(settings[:, 3], 1))
         if many is None and diverged.any():
             raise DivergenceError(

@@ -5,3 +5,7 @@ import pandas as pd
 
 class LearningFrame(pd.DataFrame):
     """What :func:`learn` returns."""
+
+
+class CurveFrame(pd.DataFrame):
+    """x"""

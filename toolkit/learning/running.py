@@ -9,20 +9,28 @@ import pandas as pd
 
 from whynet.graphs.errors import WhynetError, listing, look_up
 
+from .bayesian import BayesianLearner
+from .contrasts import CausalPower, DeltaP
 from .delta_rules import NoisyRescorlaWagner, RescorlaWagner
+from .designs import Design, as_design
 from .frames import LearningFrame
 from .learner import Learner
 from .sequences import Flags, Floats, Sequences
 from .trials import Trials
 
 LEARNERS: dict[str, Learner] = {
+    "delta_p": DeltaP(),
+    "causal_power": CausalPower(),
     "rescorla_wagner": RescorlaWagner(),
     "augmented_rescorla_wagner": RescorlaWagner(absent_salience=-0.2),
     "noisy_rescorla_wagner": NoisyRescorlaWagner(),
+    "bayesian": BayesianLearner(),
+    "sparse_and_strong": BayesianLearner(prior="sparse_and_strong"),
 }
 TRIALS_AT_ONCE = 1_000_000  # keeps a learner's working memory small beside its results
 
 LearnerLike = Learner | str | Callable[[Flags, Flags], Any]
+TrialsLike = Trials | Design | str
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,7 +58,19 @@ def as_learner(learner: LearnerLike) -> Learner:
     return _PlainLearner(function) if callable(function) else look_up(learner, LEARNERS, "learner")
 
 
-def learn(learner: LearnerLike, trials: Trials) -> LearningFrame:
+def as_trials(trials: TrialsLike) -> Trials:
+    """Return the trials as they are, or one participant's from a design."""
+    if isinstance(trials, Design | str):
+        return as_design(trials).trials()
+    if not isinstance(trials, Trials):
+        raise WhynetError(
+            f"Expected Trials or a Design, not a {type(trials).__name__}. "
+            "Wrap a DataFrame as Trials(frame, causes=[...], effect=...)."
+        )
+    return trials
+
+
+def learn(learner: LearnerLike, trials: TrialsLike) -> LearningFrame:
     """Run a learner over each participant's trials, and return a row per trial and cause.
 
     The columns are ``participant``, ``condition`` (if the trials have one), ``trial`` (from 1),
@@ -65,7 +85,7 @@ def learn(learner: LearnerLike, trials: Trials) -> LearningFrame:
     2            1      2     A    0.5075        0.55
     3            1      2     B    0.1575        0.55
     """
-    model, seen = as_learner(learner), trials
+    model, seen = as_learner(learner), as_trials(trials)
     sequences, width = seen.sequences, len(seen.causes)
     values = _trace_in_batches(model, sequences)
     rows = sequences.lengths * width

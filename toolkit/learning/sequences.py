@@ -1,10 +1,12 @@
 """Trials as bare arrays, which is how learners see them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from whynet.graphs.names import Name
@@ -68,13 +70,16 @@ class Sequences:
         np.cumsum(values, out=totals[1:])
         return totals[1:] - np.repeat(totals[self.starts[:-1]], self.lengths)
 
-    def running_cells(self, cause: int = 0) -> tuple[Integers, ...]:
-        """Count the cells a, b, c and d of one cause's table after each trial."""
+    def cells(self, cause: int = 0) -> tuple[Flags, ...]:
+        """Mark the trials that fall in the cells a, b, c and d of one cause's table."""
         present, effect = self.present[:, cause], self.effect
-        cells = (present & effect, present & ~effect, ~present & effect, ~present & ~effect)
-        return tuple(map(self.running_total, cells))
+        return (present & effect, present & ~effect, ~present & effect, ~present & ~effect)
 
-    def before(self, values: Floats, first: float) -> Floats:
+    def running_cells(self, cause: int = 0) -> list[Integers]:
+        """Count the cells of one cause's table after each trial."""
+        return [self.running_total(cell) for cell in self.cells(cause)]
+
+    def before(self, values: NDArray[Any], first: float) -> NDArray[Any]:
         """Give each trial the value of the trial before it, and a run's first trial `first`."""
         shifted = np.roll(values, 1)
         shifted[self.starts[:-1]] = first
@@ -88,10 +93,18 @@ def starts_of(lengths: ArrayLike) -> Integers:
 
 def group_numbers(columns: list[Any], rows: int) -> Integers:
     """Number the distinct rows of some columns in order of first appearance."""
-    import pandas as pd
-
     groups = np.zeros(rows, dtype=np.int64)
     for position, column in enumerate(columns):
         codes, distinct = pd.factorize(column)
         groups = pd.factorize(groups * len(distinct) + codes)[0] if position else codes
     return groups.astype(np.int64, copy=False)
+
+
+def distinct_rows(columns: list[Integers]) -> tuple[Integers, Integers]:
+    """Return one position for each distinct row of counts, and which of them each row equals."""
+    sizes = [int(column.max(initial=0)) + 1 for column in columns]
+    packed = [np.ravel_multi_index(columns, sizes)] if math.prod(sizes) < 2**62 else columns
+    groups = group_numbers(packed, len(columns[0]))
+    examples = np.empty(groups.max(initial=-1) + 1, dtype=np.int64)
+    examples[groups] = np.arange(len(groups))
+    return examples, groups

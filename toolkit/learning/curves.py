@@ -1,0 +1,143 @@
+"""The mean course of learning, over the orders in which a design's trials can come."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from whynet.graphs.errors import LimitError
+
+from .designs import Design, as_design
+from .frames import CurveFrame
+from .learner import Learner, require_whole
+from .running import LearnerLike, as_learner
+from .sequences import Floats, Integers
+
+DEFAULT_SHUFFLES = 1000
+MOST_TABLES = 2_000_000  # that an exact curve may visit
+MOST_SHUFFLED_VALUES = 10**10  # shuffles × trials × causes
+VALUES_AT_ONCE = 40_000  # so that the working arrays stay in the processor's cache
+
+
+def learning_curve(
+    learner: LearnerLike,
+    design: Design | str,
+    *,
+    shuffles: int | None = None,
+    every: int = 1,
+    seed: int = 0,
+) -> CurveFrame:
+    """Return each cause's mean strength after every `every`-th trial, and after the last.
+
+    Without `shuffles`, the mean is exact over all orders if the learner depends on counts only
+    and that is less work than 1,000 shuffles, or if there is just one order. Otherwise it is taken
+    over that many shuffles.
+
+    Beside ``trial``, ``cause`` and ``strength``, the frame has ``sd``, the spread over orders;
+    ``low`` and ``high``, a band of one SD either side; and ``error``, the standard error of the
+    mean over orders, 0 if exact. Undefined strengths are left out: ``defined`` is the share of
+    orders that the mean rests on, and ``runs`` their number (infinite if exact).
+
+    >>> curve = wn.learning_curve(wn.BayesianLearner(), "15C+, 5C-, 5+, 15-", every=20)
+    >>> curve[["trial", "strength", "sd", "error"]].round(3)
+       trial  strength     sd  error
+    0     20     0.484  0.192    0.0
+    1     40     0.602  0.000    0.0
+    """
+    model, plan = as_learner(learner), as_design(design)
+    require_whole(every, "every", least=1)
+    require_whole(seed, "seed", least=0)
+    step = min(every, len(plan))
+    rated = np.append(np.arange(step, len(plan), step), len(plan))
+    one_order = not plan.shuffle or len(plan.counts) == len(plan.kinds)
+    if shuffles is None and not one_order and _exact_is_cheaper(model, plan):
+        sums, runs = _over_all_orders(model, plan, rated), math.inf
+    else:
+        runs = (1 if one_order else DEFAULT_SHUFFLES) if shuffles is None else shuffles
+        sums = _over_shuffles(model, plan, runs, np.random.default_rng(seed))[:, rated - 1] / runs
+    defined, total, squares = sums.reshape(3, -1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean, count = total / defined, np.where(defined > 0, np.round(defined * runs), 0)
+        variance = squares / defined - mean**2
+        sd = np.sqrt(np.where(variance < 1e-13 * mean**2, 0, variance))  # the rest is rounding
+        error = 0 * mean if one_order and shuffles is None else sd / np.sqrt(count - 1)
+    labels = pd.MultiIndex.from_product([rated, plan.causes], names=["trial", "cause"])
+    return CurveFrame(
+        labels.to_frame(index=False).assign(
+            strength=mean,
+            sd=sd,
+            low=mean - sd,
+            high=mean + sd,
+            error=error,
+            defined=defined.clip(0, 1),
+            runs=count,
+        )
+    )
+
+
+def _over_shuffles(learner: Learner, design: Design, runs: int, rng: np.random.Generator) -> Floats:
+    """Sum the strengths' powers 0, 1 and 2, with axes (power, trial, cause)."""
+    require_whole(runs, "shuffles", least=1)
+    values = len(design) * len(design.causes)
+    if int(runs) * values > MOST_SHUFFLED_VALUES:
+        raise LimitError(
+            f"{runs:,} shuffles of {len(design):,} trials pass the limit of "
+            f"{MOST_SHUFFLED_VALUES:,} strengths. Ask for fewer shuffles."
+        )
+    # A learner of counts gains from large blocks, in which the same tables come up again.
+    block = max(1, VALUES_AT_ONCE * (25 if learner.counts_only else 1) // values)
+    sums = np.zeros((3, len(design), len(design.causes)))
+    for start in range(0, runs, block):
+        order = design.orders(min(block, runs - start), rng)
+        present = np.stack([column.take(order) for column in design.kinds.present.T], axis=1)
+        strength = learner.strength_abreast(design.causes, present, design.kinds.effect.take(order))
+        sums += _power_sums(strength, np.ones(order.shape[1]))
+    return sums
+
+
+def _power_sums(strength: Floats, weights: Floats) -> Floats:
+    """Sum the powers 0, 1 and 2 along the last axis, leaving out what is undefined."""
+    total = strength @ weights
+    defined = np.full(total.shape, weights.sum())
+    if np.isnan(total).any():
+        known = ~np.isnan(strength)
+        strength = np.where(known, strength, 0)
+        defined, total = known @ weights, strength @ weights
+    return np.array([defined, total, (strength * strength) @ weights])
+
+
+def _phases(design: Design) -> Iterator[slice]:
+    return map(slice, design.kinds.starts[:-1], design.kinds.starts[1:])
+
+
+def _exact_is_cheaper(learner: Learner, design: Design) -> bool:
+    tables = sum(math.prod((design.counts[phase] + 1).tolist()) for phase in _phases(design))
+    if not learner.counts_only or tables > MOST_TABLES:
+        return False
+    by_formula = type(learner).strength_after is not Learner.strength_after
+    return (by_formula and len(design.causes) == 1) or tables <= 2 * DEFAULT_SHUFFLES
+
+
+def _over_all_orders(learner: Learner, design: Design, rated: Integers) -> Floats:
+    """Average over the tables that can have been seen, which are multivariate hypergeometric."""
+    sums = np.zeros((3, len(rated), len(design.causes)))
+    for phase, before in zip(_phases(design), design.phase_starts, strict=False):
+        counts = design.counts[phase]
+        seen = np.indices(counts + 1).reshape(len(counts), -1).T
+        so_far = seen.sum(axis=1)
+        kept = np.flatnonzero((so_far > 0) & np.isin(before + so_far, rated))
+        kept = kept[np.argsort(so_far[kept], kind="stable")]
+        if not len(kept):
+            continue
+        seen, so_far = seen[kept], so_far[kept]
+        tables = np.zeros((len(seen), len(design.counts)), dtype=np.int64)
+        tables[:, : phase.start], tables[:, phase] = design.counts[: phase.start], seen
+        strength = learner.strength_after(design.kinds, tables)
+        log_factorial = np.append(0, np.log(np.arange(1, counts.sum() + 1)).cumsum())
+        log_ways = -(log_factorial[seen] + log_factorial[counts - seen]).sum(axis=1)
+        for rows in np.split(np.arange(len(seen)), np.flatnonzero(np.diff(so_far)) + 1):
+            ways = np.exp(log_ways[rows] - log_ways[rows].max())
+            place = np.searchsorted(rated, before + so_far[rows[0]])
+            sums[:, place] = _power_sums(strength[rows].T, ways / ways.sum())
+    return sums

@@ -1,0 +1,170 @@
+"""The posterior over many causes, by sequential Monte Carlo.
+
+Independent swarms of particles follow the trials. They are added until their spread shows that
+the average is within the tolerance.
+"""
+
+import math
+
+import numpy as np
+
+from .compiling import Compiled
+from .grid import Axis, Features, exact_count, gate_parts
+from .sequences import Flags, Floats, Integers, group_numbers
+
+PARTICLES = 2048  # in each swarm
+FEWEST_SWARMS, MOST_SWARMS = 10, 100
+STANDARD_ERRORS = 4  # The tolerance is this many of them.
+SWEEPS = 2
+REPEATS_WORTH_A_LOGARITHM = 16
+
+
+def sampled_count(trials: int) -> int:
+    """How many points on an axis leave an error (near 1e-8) far below that of sampling."""
+    return min(exact_count(trials), 8 + int(3 * math.sqrt(trials)))
+
+
+def sampled_means(
+    present: Flags,
+    effect: Flags,
+    axes: list[Axis],
+    features: Features,
+    watched: slice,
+    tolerance: float,
+    seed: int,
+) -> tuple[Floats, Floats, Floats]:
+    """Return log P(trials so far), the features' means and the `watched` ones' standard errors.
+
+    `axes` holds the causes' and, last, the background's.
+    """
+    runs = []
+    for rng in np.random.default_rng(seed).spawn(MOST_SWARMS):
+        runs.append(_Swarm(present, effect, axes, rng).follow(features))
+        if len(runs) < FEWEST_SWARMS:
+            continue
+        log_evidence, means = map(np.array, zip(*runs, strict=True))
+        # Weighting swarms by their evidence makes them one large swarm, free of their own bias.
+        highest = log_evidence.max(axis=0)
+        weights = np.exp(log_evidence - highest)[..., None]
+        shares = weights / weights.sum(axis=0)
+        mean = (shares * means).sum(axis=0)
+        misses = shares * (means - mean)[..., watched] / np.maximum(1 - shares, 1e-12)
+        error = np.sqrt((misses**2).sum(axis=0))
+        if STANDARD_ERRORS * error.max() <= tolerance:
+            break
+    return highest + np.log(weights.mean(axis=0)[:, 0]), mean, error
+
+
+class _Swarm:
+    """Weighted particles, each a point on every axis."""
+
+    def __init__(
+        self, present: Flags, effect: Flags, axes: list[Axis], rng: np.random.Generator
+    ) -> None:
+        # The background is one more generative cause, always present.
+        self.present = np.column_stack([present, np.ones(len(effect), dtype=bool)])
+        self.effect, self.axes, self.rng = effect, axes, rng
+        self.kind_of = group_numbers([effect, *present.T], len(effect))
+        self.examples = np.unique(self.kind_of, return_index=True)[1]
+        self.places = np.array([self._draw(axis.masses) for axis in axes])
+        self.strengths = np.array([x.points[at] for x, at in zip(axes, self.places, strict=True)])
+
+    def follow(self, features: Features) -> tuple[Floats, Floats]:
+        weights = np.full(PARTICLES, 1 / PARTICLES)
+        described = features(self.strengths[:-1])
+        chances, means = np.empty(len(self.effect)), np.empty((len(self.effect), len(described)))
+        for trial, present in enumerate(self.present):
+            spared, missed = gate_parts(self.strengths, present)
+            chance = spared * (1 - missed)
+            weights *= np.maximum(chance if self.effect[trial] else 1 - chance, 1e-300)
+            chances[trial] = weights.sum()
+            weights /= chances[trial]
+            if weights @ weights > 2 / PARTICLES:  # Half of the particles have been lost.
+                self._renew(weights, trial + 1)
+                weights, described = (
+                    np.full(PARTICLES, 1 / PARTICLES),
+                    features(self.strengths[:-1]),
+                )
+            means[trial] = described @ weights
+        return np.log(chances).cumsum(), means
+
+    def _renew(self, weights: Floats, seen: int) -> None:
+        """Resample, then move each strength in turn by Metropolis-Hastings."""
+        marks = (self.rng.random() + np.arange(PARTICLES)) / PARTICLES
+        survivors = np.searchsorted(weights.cumsum()[:-1], marks)
+        self.places = self.places.take(survivors, axis=1)
+        self.strengths = self.strengths.take(survivors, axis=1)
+        counts = np.bincount(self.kind_of[:seen])
+        examples = self.examples[: len(counts)]
+        kinds = (self.present[examples], self.effect[examples], counts)
+        for _ in range(SWEEPS):
+            for cause in range(len(self.axes)):
+                self._move(cause, kinds)
+
+    def _move(self, cause: int, kinds: tuple[Flags, Flags, Integers]) -> None:
+        axis, old = self.axes[cause], self.places[cause]
+        # Propose from the swarm's own histogram, smoothed, with some of the prior to reach afar.
+        histogram = np.bincount(old, minlength=len(axis.points)) / PARTICLES
+        smooth = np.convolve(histogram, [1 / 9, 2 / 9, 3 / 9, 2 / 9, 1 / 9])[2:-2]
+        proposal = 0.85 * smooth + 0.15 * axis.masses
+        new = self._draw(proposal / proposal.sum())
+        with np.errstate(divide="ignore", invalid="ignore"):
+            advantage = np.log(axis.masses / proposal)
+        gain, proposed = advantage[new] - advantage[old], axis.points[new]
+        _add_log_likelihood_gain(
+            *kinds, self.strengths, cause, proposed, gain, np.empty((4, PARTICLES))
+        )
+        accepted = gain > -self.rng.standard_exponential(PARTICLES)
+        self.places[cause] = np.where(accepted, new, old)
+        self.strengths[cause] = axis.points[self.places[cause]]
+
+    def _draw(self, masses: Floats) -> Integers:
+        counts = self.rng.multinomial(PARTICLES, masses)
+        return self.rng.permutation(np.repeat(np.arange(len(masses)), counts))
+
+
+@Compiled
+def _add_log_likelihood_gain(
+    present: Flags,
+    effect: Flags,
+    counts: Integers,
+    strengths: Floats,
+    moved: int,
+    proposed: Floats,
+    gain: Floats,
+    work: Floats,
+) -> None:
+    """Add to `gain` the change in log-likelihood if cause `moved` took the `proposed` strengths."""
+    spared, missed, ratio, product = work[0], work[1], work[2], work[3]
+    current, size, factors = strengths[moved], len(gain), 0
+    for i in range(size):
+        product[i] = 1.0
+    for kind in range(len(counts)):
+        if present[kind, moved]:
+            for i in range(size):
+                spared[i] = missed[i] = 1.0
+            for cause in range(len(strengths)):
+                if present[kind, cause] and cause != moved:
+                    for i in range(size):
+                        w = strengths[cause, i]
+                        spared[i] *= 1.0 + w if w < 0.0 else 1.0
+                        missed[i] *= 1.0 - w if w > 0.0 else 1.0
+            base, sign = (1e-300, 1.0) if effect[kind] else (1.0 + 2e-16, -1.0)
+            for i in range(size):
+                v, w, s, m = proposed[i], current[i], spared[i], missed[i]
+                new = s * (1.0 + v) * (1.0 - m) if v < 0.0 else s * (1.0 - m * (1.0 - v))
+                old = s * (1.0 + w) * (1.0 - m) if w < 0.0 else s * (1.0 - m * (1.0 - w))
+                ratio[i] = (base + sign * new) / (base + sign * old)
+            if counts[kind] >= REPEATS_WORTH_A_LOGARITHM:
+                for i in range(size):
+                    gain[i] += counts[kind] * math.log(ratio[i])
+            else:
+                for _ in range(counts[kind]):
+                    for i in range(size):
+                        product[i] *= ratio[i]
+                factors += counts[kind]
+        if factors >= 32 or kind == len(counts) - 1:  # before the product can overflow
+            factors = 0
+            for i in range(size):
+                gain[i] += math.log(product[i])
+                product[i] = 1.0

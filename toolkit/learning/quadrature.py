@@ -1,0 +1,111 @@
+"""How well each structure explains a 2x2 table, under any prior density."""
+
+import numpy as np
+
+from whynet.graphs.errors import LimitError, WhynetError
+
+from .evidence import Evidence
+from .priors import Density, beta_points
+from .sequences import Floats, Integers
+
+MOST_TRIALS_BY_QUADRATURE = 50_000
+GRID_SIZES = np.round(24 * 1.3 ** np.arange(17)).astype(int)  # points along each strength
+FINEST_REFINEMENT = 600  # A rough density gets no finer grid than this, and a larger error.
+TOLERANCE = 1e-6
+NEGLIGIBLE_LOG = 45.0
+TABLES_AT_ONCE = 48
+
+
+def density_evidence(cells: Integers, density: Density) -> Evidence:
+    """Integrate on ever finer grids until two agree; their difference is the error.
+
+    Without an edge, the background keeps the prior that it has, marginally, with the edge.
+    """
+    trials = cells.sum(axis=0)
+    level = first_level(trials)
+    results, error = np.full((4, 2, len(trials)), np.inf), np.full(len(trials), np.inf)
+    for step, size in enumerate(GRID_SIZES):
+        rough = (error > TOLERANCE) & (size <= FINEST_REFINEMENT)
+        todo = np.flatnonzero((level <= step) & (rough | (step <= level + 1)))
+        if len(todo):
+            todo = todo[np.argsort(trials[todo], kind="stable")]
+            finer = np.stack([_integrate(cells[:, todo], density, x, size) for x in (1, -1)], 1)
+            error[todo] = abs(finer - results[..., todo]).max(axis=(0, 1))
+            results[..., todo] = finer
+    link, no_link, mean, square = results
+    return Evidence(link, no_link, mean, square, error)
+
+
+def first_level(trials: Integers) -> Integers:
+    """Choose among `GRID_SIZES` one that resolves a posterior, whose width goes as 1/√trials."""
+    if trials.max(initial=0) > MOST_TRIALS_BY_QUADRATURE:
+        raise LimitError(
+            f"{trials.max():,} trials pass the limit of {MOST_TRIALS_BY_QUADRATURE:,} for a "
+            "density. Beta priors give strengths and support for more."
+        )
+    return np.searchsorted(GRID_SIZES, 12 + 4 * np.sqrt(trials))
+
+
+def unit_points(size: int) -> tuple[Floats, Floats]:
+    """Return points and weights on (0, 1), crowded at the ends, where densities may be infinite."""
+    points, weights = beta_points((1, 1), size)
+    return np.sin(np.pi / 2 * points) ** 2, np.pi / 2 * np.sin(np.pi * points) * weights
+
+
+def prior_masses(density: Density, sign: int, size: int) -> Floats:
+    """Share the prior among the points of a grid with axes (background, unsigned strength)."""
+    points, weights = unit_points(size)
+    background, strength = np.meshgrid(points, sign * points, indexing="ij")
+    try:
+        values = np.broadcast_to(np.asarray(density(background, strength), float), strength.shape)
+    except (TypeError, ValueError) as error:
+        raise WhynetError(
+            "A prior must take two arrays, the background's strength and the cause's signed "
+            f"strength, and return the density at each point. This one failed: {error}"
+        ) from error
+    if not (np.isfinite(values).all() and values.min() >= 0 and values.max() > 0):
+        raise WhynetError(
+            f"The prior's density for {'positive' if sign > 0 else 'negative'} strengths must be "
+            "finite, never negative and not all zero. Use abs(strength) for a strength's size, "
+            "and structure_prior to rule out a direction."
+        )
+    masses: Floats = values / values.max() * np.outer(weights, weights)
+    return masses / float(masses.sum())
+
+
+def cell_logs(background: Floats, size: Floats, sign: int) -> Floats:
+    """Return the log-probability of a trial in each of the cells a to d, given the cause or not."""
+    w0, w1 = np.broadcast_arrays(background, size)
+    if sign > 0:
+        return np.log([w0 + (1 - w0) * w1, (1 - w0) * (1 - w1), w0, 1 - w0])
+    return np.log([w0 * (1 - w1), 1 - w0 + w0 * w1, w0, 1 - w0])
+
+
+def _integrate(cells: Integers, density: Density, sign: int, size: int) -> Floats:
+    points = unit_points(size)[0]
+    masses = prior_masses(density, sign, size)
+    with np.errstate(divide="ignore"):
+        log_prior, log_marginal = np.log(masses).ravel(), np.log(masses.sum(axis=1))
+    logs = cell_logs(points[:, None], points, sign).reshape(4, -1)
+    logs_unlinked = cell_logs(points, np.zeros(1), sign)
+    powers = np.tile([points, points**2], size)
+    results = np.empty((4, cells.shape[1]))
+    for start in range(0, cells.shape[1], TABLES_AT_ONCE):
+        part = slice(start, start + TABLES_AT_ONCE)
+        counts = cells[:, part].T.astype(float)
+        # Each trial lowers the likelihood, so the fewest and the most bound it for the batch.
+        most, least = counts.min(axis=0) @ logs + log_prior, counts.max(axis=0) @ logs + log_prior
+        near = np.flatnonzero(most > least.max() - NEGLIGIBLE_LOG)
+        near_logs, near_prior, near_powers = logs[:, near], log_prior[near], powers[:, near]
+        for rows in np.array_split(np.arange(len(counts)), 1 + len(counts) * len(near) // 2**21):
+            results[0, start + rows], shares = _normalise(counts[rows] @ near_logs + near_prior)
+            results[2:, start + rows] = near_powers @ shares.T
+        results[1, part] = _normalise(counts @ logs_unlinked + log_marginal)[0]
+    return results
+
+
+def _normalise(logs: Floats) -> tuple[Floats, Floats]:
+    highest = logs.max(axis=-1, keepdims=True)
+    shares = np.exp(logs - highest)
+    total = shares.sum(axis=-1, keepdims=True)
+    return (highest + np.log(total))[..., 0], shares / total
