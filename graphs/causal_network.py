@@ -1,7 +1,7 @@
 """Causal Bayes nets: effects with gates and signed strengths, and variables with plain tables."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -30,6 +30,7 @@ class Mechanism:
     table: Table | None = None
     gate: GateLike | None = None
     background: float = 0.0
+    order: tuple[Name, ...] = field(default=(), compare=False)  # networkx reorders edges in a copy
 
 
 class CausalNetwork(Network):
@@ -124,11 +125,8 @@ class CausalNetwork(Network):
 
     def parents(self, node: Name) -> tuple[Name, ...]:
         """Return the parents of `node`, in the order of its table's axes."""
-        table, current = self.mechanism(node).table, self.pred[node]
-        if table is None:
-            # networkx reorders a node's edges in a copy, but never the nodes.
-            return tuple(x for x in self if x in current) if len(current) > 1 else tuple(current)
-        return tuple(x for x in dict.fromkeys([*table.parents, *current]) if x in current)
+        order, current = self.mechanism(node).order, self.pred[node]
+        return tuple(x for x in dict.fromkeys([*order, *current]) if x in current)
 
     def gate(self, node: Name) -> Gate:
         """Return an effect's gate, with its ``background`` and its causes' ``strengths``."""
@@ -173,7 +171,10 @@ class CausalNetwork(Network):
         net.graph.update(self.graph)
         for node, attributes in self.nodes.items():
             was = self.mechanism(node)
-            now = replace(was, name=new[node], table=was.table and was.table.relabeled(new))
+            order = tuple(new[parent] for parent in self.parents(node))
+            now = replace(
+                was, name=new[node], table=was.table and was.table.relabeled(new), order=order
+            )
             net.add_nodes_from([(new[node], {**attributes, "definition": now})])
         net.add_edges_from((new[u], new[v], edge) for u, v, edge in self.in_edges(data=True))
         return net
@@ -247,14 +248,16 @@ class CausalNetwork(Network):
         strengths = {x: (causes or {})[x] for x in self._axes(node, causes or {})}
         background = as_number(background, 0, f"The background of {node!r}")
         built = self._gate(node, gate, background, strengths)
-        self.add_node(node, definition=Mechanism(node, BINARY, None, gate, background))
+        self.add_node(
+            node, definition=Mechanism(node, BINARY, None, gate, background, (*strengths,))
+        )
         self.add_edges_from((x, node, {"strength": w}) for x, w in built.strengths.items())
 
     def _define_chance(
         self, node: Name, states: tuple[State, ...], parents: Iterable[Name], table: TableLike
     ) -> None:
         built = probability_table(node, states, self._axes(node, parents), table)
-        self.add_node(node, definition=Mechanism(node, states, built))
+        self.add_node(node, definition=Mechanism(node, states, built, order=built.parents))
         self.remove_edges_from([(x, node) for x in self.pred[node] if x not in built.parents])
         for edge in self.pred[node].values():
             edge.pop("strength", None)

@@ -1,0 +1,5 @@
+"""Trials and ratings from files as laboratories save them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,192 @@
+"""All rows of a source, which remember where they came from, and what their columns say.
+
+A column is kept as codes into its distinct cells, so each spelling is interpreted only once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from whynet.graphs.errors import WhynetError, listing
+from whynet.graphs.tables import Floats
+
+from .cells import MISSING, NO_NUMBER, BadCell, Vocabulary, is_code, label, numbers
+from .header import folded
+from .part import Part
+
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Row i holds ``cells[codes[i]]``. The last cell is empty, so the code -1 means nothing."""
+
+    codes: Positions
+    cells: list[Any]
+
+    def each(self, meanings: Sequence[Any], dtype: Any) -> NDArray[Any]:
+        """Spread one meaning for each distinct cell over the rows."""
+        return np.array(meanings, dtype=dtype)[self.codes]
+
+
+Column = Coded | pd.Series  # type: ignore[type-arg]
+
+
+def coded(column: Column | NDArray[Any]) -> Coded:
+    """Code any column."""
+    if isinstance(column, Coded):
+        return column
+    if isinstance(column, pd.Series) and isinstance(column.dtype, pd.CategoricalDtype):
+        return Coded(column.cat.codes.to_numpy(), [*column.cat.categories.tolist(), ""])
+    try:
+        codes, cells = pd.factorize(column)
+    except TypeError:  # lists and the like, in a DataFrame
+        codes, cells = pd.factorize(column.astype(str))
+    return Coded(codes.astype(np.min_scalar_type(-len(cells) - 1)), [*cells.tolist(), ""])
+
+
+def _is_numeric(column: Column | None) -> bool:
+    return isinstance(column, pd.Series) and column.dtype.kind in "iuf"
+
+
+def joined(pieces: list[tuple[int, Column | None]]) -> Column:
+    """Put pieces of the given lengths one below the other; a missing piece is empty."""
+    if len(pieces) == 1 and pieces[0][1] is not None:
+        return pieces[0][1]
+    if all(_is_numeric(piece) for _, piece in pieces):
+        return pd.Series(np.concatenate([np.asarray(piece) for _, piece in pieces]), copy=False)
+    parts = [Coded(np.full(n, -1), [""]) if x is None else coded(x) for n, x in pieces]
+    union = coded(np.array([cell for part in parts for cell in part.cells], dtype=object))
+    tables = np.split(union.codes, np.cumsum([len(part.cells) for part in parts[:-1]]))
+    codes = [table[part.codes] for table, part in zip(tables, parts, strict=True)]
+    return Coded(np.concatenate(codes), union.cells)
+
+
+class Sheet:
+    """Named columns over the rows of one or `many` files."""
+
+    def __init__(
+        self,
+        columns: dict[str, Column],
+        parts: list[Part],
+        decimal: str | None,
+        many: bool,
+        typed: bool,
+    ) -> None:
+        self.columns, self.parts, self.many, self.typed = columns, parts, many, typed
+        self.starts = np.cumsum([0, *(len(part.rows) for part in parts)])
+        self.decimal = decimal
+        self.headings: dict[str, list[str]] = {}  # in long form, the columns that each came from
+        marks = {decimal or part.mark for part in parts}
+        self._mark = marks.pop() if len(marks) == 1 else None
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    def file_of(self, rows: Any) -> Any:
+        """The number of the file that each row came from."""
+        return np.searchsorted(self.starts, rows, side="right") - 1
+
+    def origin(self, row: Any) -> tuple[str, Any]:
+        """The file of a row, and its number there."""
+        file = self.file_of(row)
+        return self.parts[file].file, self.parts[file].rows[int(row - self.starts[file])]
+
+    def error(self, row: Any, name: str, advice: str) -> WhynetError:
+        """An error that names the file, row, column and value."""
+        column, (file, number) = self.coded(name), self.origin(row)
+        value = label(column.cells[column.codes[row]])
+        found = f"holds {value[:80]!r}" if value else "is empty"
+        headings = self.headings.get(name, [name])
+        name = headings[row % len(headings)]
+        return WhynetError(f"{file}, row {number}: column {name!r} {found}. {advice}")
+
+    def coded(self, name: str) -> Coded:
+        """The column, coded."""
+        return coded(self.columns[name])
+
+    def among(self, name: str, words: Any) -> Mask:
+        """The rows whose cell, folded, is one of `words`."""
+        column = self.coded(name)
+        return column.each([folded(label(cell)) in words for cell in column.cells], bool)
+
+    def filled(self, name: str) -> Mask:
+        """The rows whose cell is not empty."""
+        column = self.columns[name]
+        if _is_numeric(column):
+            return np.asarray(pd.notna(column))  # type: ignore[arg-type]
+        return ~self.among(name, {""})
+
+    def flags(self, name: str, words: Vocabulary, rows: Mask, answers: bool = False) -> Positions:
+        """1 for present, 0 for absent, and -1 for an empty cell or one outside `rows`."""
+        column = self.coded(name)
+        meanings = np.array(words.flags(column.cells, NO_NUMBER if answers else MISSING))
+        flags = column.each(np.nan_to_num(meanings, nan=-1, posinf=2).tolist(), np.int8)
+        flags[~rows] = -1
+        if flags.max(initial=0) > 1:
+            found = (label(column.cells[i])[:80] for i in pd.unique(column.codes[flags >= 0]))
+            raise self.error(
+                flags.argmax(),
+                name,
+                f"The values found are {listing(found)}. Say which mean present and absent, as "
+                "in values={'lever pulled': 1, 'lever not pulled': 0}.",
+            )
+        return flags
+
+    def numbers(self, name: str, rows: Mask) -> Floats:
+        """The column as numbers; NaN for an empty cell or one outside `rows`."""
+        column = self.columns[name]
+        if isinstance(column, pd.Series) and _is_numeric(column):
+            values = np.where(rows, column.to_numpy(dtype=float, na_value=np.nan), np.nan)
+            if np.isinf(values).any():
+                raise self.error(np.isinf(values).argmax(), name, "Give a finite number.")
+            return values
+        part, used = self._used(name, rows)
+        try:
+            meanings = self._numbers(part, used)
+        except BadCell as bad:
+            wrong = rows & (part.codes == used[bad.position])
+            raise self.error(wrong.argmax(), name, bad.advice) from None
+        return np.where(rows, meanings[part.codes], np.nan)
+
+    def plain(self, name: str, rows: Mask) -> Any:
+        """The cells in `rows`: numbers if all of them are, and else text."""
+        column = self.columns[name]
+        if isinstance(column, pd.Series) and self.typed and column.dtype.kind != "O":
+            return column.array[rows]
+        if _is_numeric(column):
+            return whole_if_possible(np.asarray(column)[rows])
+        part, used = self._used(name, rows)
+        codes = part.codes[rows]
+        try:
+            if not any(is_code(part.cells[i]) for i in used):
+                meanings = self._numbers(part, used)
+                gaps = codes.min(initial=0) < 0
+                if gaps or whole_if_possible(meanings[used]).dtype.kind == "f":
+                    return meanings[codes]
+                return np.nan_to_num(meanings).astype(np.int64)[codes]
+        except BadCell:
+            pass
+        words = [None if folded(cell) in MISSING else label(cell) for cell in part.cells]
+        return pd.Series(words).array.take(codes)
+
+    def _used(self, name: str, rows: Mask) -> tuple[Coded, list[int]]:
+        column = self.coded(name)
+        used = pd.unique(column.codes[rows])
+        return column, used[used >= 0].tolist()
+
+    def _numbers(self, column: Coded, used: list[int]) -> Floats:
+        meanings = np.full(len(column.cells), np.nan)
+        meanings[used] = numbers([column.cells[i] for i in used], self._mark, bool(self.decimal))
+        return meanings
+
+
+def whole_if_possible(values: Floats) -> NDArray[Any]:
+    """Integers, if every value is one."""
+    whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
+    return values.astype(np.int64) if whole else values
