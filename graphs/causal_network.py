@@ -222,7 +222,8 @@ class CausalNetwork(Network):
         from_pgmpy(model, net := cls())
         return net
 
-    def _axes(self, node: Name, parents: Iterable[Name]) -> dict[Name, tuple[State, ...]]:
+    def axes(self, node: Name, parents: Iterable[Name]) -> dict[Name, tuple[State, ...]]:
+        """Return the states of each of `parents`, if all of them can be parents of `node`."""
         axes = {}
         for parent in as_names(parents, f"The parents of {node!r}"):
             self._refuse_edge(parent, node)
@@ -245,7 +246,7 @@ class CausalNetwork(Network):
     ) -> None:
         if not isinstance(causes, Mapping | None):
             raise WhynetError(f"Node {node!r}: causes must map each cause to its strength.")
-        strengths = {x: (causes or {})[x] for x in self._axes(node, causes or {})}
+        strengths = {x: (causes or {})[x] for x in self.axes(node, causes or {})}
         background = as_number(background, 0, f"The background of {node!r}")
         built = self._gate(node, gate, background, strengths)
         self.add_node(
@@ -256,7 +257,7 @@ class CausalNetwork(Network):
     def _define_chance(
         self, node: Name, states: tuple[State, ...], parents: Iterable[Name], table: TableLike
     ) -> None:
-        built = probability_table(node, states, self._axes(node, parents), table)
+        built = probability_table(node, states, self.axes(node, parents), table)
         self.add_node(node, definition=Mechanism(node, states, built, order=built.parents))
         self.remove_edges_from([(x, node) for x in self.pred[node] if x not in built.parents])
         for edge in self.pred[node].values():

@@ -1,0 +1,98 @@
+"""Choosing a file's format by its suffix."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from ..causal_network import CausalNetwork
+from ..decision_network import DecisionNetwork
+from ..errors import LimitError, WhynetError, look_up
+from ..saving import PathLike, replacing
+from ..space import ExplanationSpace
+from ..text import reading
+from .bayes_nets import read_bif, read_net
+from .bifxml import read_bifxml, write_bifxml
+from .json_reading import read_json
+from .json_writing import write_json
+from .markup import parse_xml
+from .xdsl import read_xdsl
+
+MAX_NETWORK_BYTES = 2**28
+
+Saved = DecisionNetwork | CausalNetwork | ExplanationSpace
+
+
+def _read_xml(data: bytes) -> Saved:
+    root = parse_xml(data)
+    return look_up(root.tag, {"bif": read_bifxml, "smile": read_xdsl}, "root element")(root)
+
+
+BIFXML = (".bifxml", ".xmlbif", ".xml")
+READERS: dict[str, Callable[[bytes], Saved]] = {
+    ".json": read_json,
+    **dict.fromkeys([*BIFXML, ".xdsl"], _read_xml),
+    ".bif": read_bif,
+    ".net": read_net,
+}
+WRITERS: dict[str, Callable[[Saved], bytes]] = {
+    ".json": write_json,
+    **dict.fromkeys(BIFXML, write_bifxml),
+}
+
+
+def read_network(path: PathLike) -> Saved:
+    """Read a network or a space from a .json, .bifxml, .xml, .xdsl, .bif or .net file.
+
+    Another tool's file gives a `DecisionNetwork` if it has a decision or utility node, and else a
+    `CausalNetwork`. GeNIe assumes that nothing is forgotten, so its files gain those edges.
+
+    >>> net = wn.CausalNetwork()
+    >>> net.add_chance("Coin", ["heads", "tails"], table=[0.5, 0.5])
+    >>> wn.write_network(net, "coin.bifxml")
+    >>> wn.read_network("coin.bifxml")
+    CausalNetwork with 1 nodes
+      Coin: heads, tails
+    """
+    file = _as_path(path)
+    with reading(file, MAX_NETWORK_BYTES):
+        data = file.read_bytes()
+    try:
+        return look_up(file.suffix.lower(), READERS, "suffix")(data)
+    except WhynetError as error:
+        raise type(error)(f"{file}: {error}") from None
+
+
+def write_network(net: Saved, path: PathLike) -> None:
+    """Write a network or a space as whynet's .json, or a network as .bifxml for other tools.
+
+    JSON keeps everything that `==` compares, and labels and positions. BIFXML holds only text
+    and full tables, and makes each term of a utility a node of its own.
+
+    >>> net = wn.DecisionNetwork()
+    >>> net.add_decision("Seat", [2, 3, 4])
+    >>> wn.write_network(net, "seat.json")
+    >>> wn.read_network("seat.json") == net
+    True
+    """
+    if not isinstance(net, Saved):
+        raise WhynetError(
+            f"Cannot write a {type(net).__name__}. Give a DecisionNetwork, CausalNetwork or "
+            "ExplanationSpace first, then the path."
+        )
+    file = _as_path(path)
+    writer = look_up(file.suffix.lower(), WRITERS, "suffix to write")
+    net.check()
+    data = writer(net)
+    if len(data) > MAX_NETWORK_BYTES:
+        raise LimitError(
+            f"{file} would pass the limit of {MAX_NETWORK_BYTES:,} bytes, and could not be read "
+            "back. Split its largest tables."
+        )
+    with replacing(file) as scratch:
+        scratch.write_bytes(data)
+
+
+def _as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise WhynetError(f"Give the path of a file, not {path!r:.80}.")
+    return Path(os.path.expanduser(path))
