@@ -8,10 +8,11 @@ import numpy as np
 
 from .diagram import WRAP, Diagram, Node, describe
 from .edge_labels import Touch, place_labels
-from .layout import Shapes, layered, routed
+from .layout import Shapes, layered
 from .lettering import block, coloured, probability_bars, stack
 from .options import Options, keyed
 from .pinning import distinct_pins, pinned
+from .routing import routes
 from .scene import (
     FONT_SIZE,
     NORMS,
@@ -88,7 +89,7 @@ def arrange(diagrams: list[Diagram], options: Options) -> list[list[Mark]]:
         pictures, worst = [], Touch.NOTHING
         for diagram, own, inside, words in zip(diagrams, outlines, contents, labels, strict=True):
             shapes = {name: own[name].moved(placed[name].centre) for name in own}
-            lines = _arrows(diagram, shapes, placed, arrows)
+            lines = routes(shapes, diagram.edges, _fitting(arrows, shapes, placed))
             written, touch = place_labels(words, lines, shapes.values())
             marks: list[Mark] = [*lines, *shapes.values(), *written]
             marks += [x for name in own for x in moved(inside[name], *placed[name].centre)]
@@ -110,18 +111,14 @@ def _place(
     return layered(shapes, diagram.edges, direction, room)
 
 
-def _arrows(diagram: Diagram, shapes: Shapes, placed: Shapes, arrows: list[Arrow]) -> list[Arrow]:
-    """Take the routes that came with the layout, if it has any and they fit these shapes."""
-    fitting = all(
-        shape.form == placed[name].form and (shape.size == placed[name].size).all()
+def _fitting(arrows: list[Arrow], shapes: Shapes, placed: Shapes) -> list[Arrow]:
+    """Keep the layout's arrows that suit `shapes`; in a panel, one node may have several."""
+    same = {
+        name
         for name, shape in shapes.items()
-    )
-    if not diagram.edges:
-        return []
-    if not arrows or not fitting:
-        return routed(shapes, diagram.edges)
-    by_ends = {arrow.owner: arrow for arrow in arrows}
-    return [replace(by_ends[ends], pen=edge.pen) for ends, edge in diagram.edges.items()]
+        if shape.form == placed[name].form and (shape.size == placed[name].size).all()
+    }
+    return [arrow for arrow in arrows if same.issuperset(arrow.owner)]
 
 
 def _contents(name: Hashable, node: Node, options: Options) -> list[Mark]:

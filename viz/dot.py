@@ -52,7 +52,8 @@ def dot(diagram: Diagram, options: Options) -> str:
 def _pins(diagram: Diagram, options: Options) -> dict[Hashable, dict[str, object]]:
     if sum(node.pos is not None for node in diagram.nodes.values()) < 2:
         return {}
-    zoom = options.get("font_size", FONT_SIZE) / FONT_SIZE
+    # Graphviz sizes shapes more generously than `draw`, so they need more room.
+    zoom = 1.35 * max(1, options.get("font_size", FONT_SIZE) / FONT_SIZE)
     return {
         mark.owner: {"pos": "{:z.1f},{:z.1f}!".format(*mark.centre * zoom)}
         for mark in arrange([diagram], options)[0]

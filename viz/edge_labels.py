@@ -7,7 +7,6 @@ import numpy as np
 
 from .scene import Arrow, Mark, Points, Shape, bounds, moved
 
-_SPACING = 2.0  # between the points that stand for an edge
 _STOPS = 0.5 + np.array([0, *(side * step for step in range(1, 11) for side in (-1, 1))]) * 0.042
 _BESIDE = 1.5
 _FROM_OTHERS = 3.5  # more than from its own edge, so that a reader knows which is meant
@@ -29,7 +28,7 @@ def place_labels(
     """
     if not labels:
         return [], Touch.NOTHING
-    tracks = {arrow.owner: _evenly(arrow.outline()) for arrow in arrows}
+    tracks = {arrow.owner: arrow.track for arrow in arrows}
     ink = np.vstack([*tracks.values(), *(arrow.head() for arrow in arrows)])
     whose = np.repeat([*range(len(arrows)), -1], [*map(len, tracks.values()), 3 * len(arrows)])
     index = {owner: position for position, owner in enumerate(tracks)}
@@ -53,12 +52,6 @@ def place_labels(
         obstacles.append(ground := Shape("rectangle", spots[best], 2 * half + 1, "#ffffff"))
         marks += [ground] * bool(costs[best]) + moved(labels[owner], *spots[best])
     return marks, worst
-
-
-def _evenly(points: Points) -> Points:
-    travelled = np.r_[0, np.cumsum(np.hypot(*np.diff(points, axis=0).T))]
-    stops = np.linspace(0, travelled[-1], int(travelled[-1] / _SPACING) + 3)
-    return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T])
 
 
 def _spots(track: Points, half: Points) -> Points:

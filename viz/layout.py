@@ -30,9 +30,10 @@ def layered(
     return _run("dot", settings, shapes, edges)
 
 
-def routed(shapes: Shapes, edges: Mapping[Ends, Edge]) -> list[Arrow]:
-    """Lead edges around nodes that stay where they are."""
-    return _run("nop2", 'splines=true notranslate=true esep="+5"', shapes, edges)[1]
+def detour(shapes: Shapes, ends: Ends, edge: Edge, splines: str, gap: float) -> Arrow:
+    """Lead one edge around `shapes`, which stay where they are, `gap` points clear of them."""
+    settings = f'splines={splines} notranslate=true esep="+{gap}"'
+    return _run("nop2", settings, shapes, {ends: edge})[1][0]
 
 
 def _run(
@@ -47,7 +48,7 @@ def _run(
             f'pos="{x:.2f},{y:.2f}"]'
         )
     lines += [
-        f"{numbers[u]} -> {numbers[v]} [arrowsize={0.42 + 0.13 * edge.pen.linewidth:.2f}]"
+        f"{numbers[u]} -> {numbers[v]} [arrowsize={edge.pen.head_length / 10:.2f}]"
         for (u, v), edge in edges.items()
     ]
     graph = pygraphviz.AGraph(string="\n".join([*lines, "}"]))
@@ -66,13 +67,9 @@ def _run(
 def _arrow(route: str, shapes: Shapes, ends: Ends, edge: Edge) -> Arrow:
     points = _points(route.removeprefix("e,").split())
     tip, curve = points[0], points[1:]
-    curve[0] = _onto(shapes[ends[0]], curve[0])
-    return Arrow(curve, _onto(shapes[ends[1]], tip), edge.pen, ends)
-
-
-def _onto(shape: Shape, point: Points) -> Points:
-    """Graphviz stops within a point or two of an outline; go the rest of the way."""
-    return shape.centre + (point - shape.centre) / shape.reach(point)
+    # Graphviz stops within a point or two of an outline; go the rest of the way.
+    curve[0] = shapes[ends[0]].rim(curve[0])
+    return Arrow(curve, shapes[ends[1]].rim(tip), edge.pen, ends)
 
 
 def _points(pairs: Iterable[str]) -> Points:

@@ -5,6 +5,7 @@ Lengths are in points, with y upward, for labels of `FONT_SIZE`.
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -33,6 +34,11 @@ class Pen:
     linestyle: str = "solid"
 
     @property
+    def head_length(self) -> float:
+        """The length of an arrowhead in this pen."""
+        return 4.2 + 1.3 * self.linewidth
+
+    @property
     def dashes(self) -> tuple[float, ...]:
         """The lengths of ink and gap in turn, or nothing for a solid line."""
         return tuple(x * max(1, self.linewidth / 1.6) for x in DASH_PATTERNS[self.linestyle])
@@ -58,6 +64,10 @@ class Shape:
         relative = (points - self.centre) / (self.size / 2)
         return np.asarray(np.linalg.norm(relative, NORMS[self.form], axis=-1))
 
+    def rim(self, toward: Points) -> Points:
+        """Return where a ray from the centre crosses the outline."""
+        return self.centre + (toward - self.centre) / self.reach(toward)
+
     def moved(self, by: Points) -> Self:
         return replace(self, centre=self.centre + by)
 
@@ -69,7 +79,7 @@ class Arrow:
     curve: Points
     tip: Points
     pen: Pen
-    owner: Hashable = None
+    owner: tuple[Hashable, Hashable]
 
     def head(self) -> Points:
         """Return the corners of the arrowhead, the tip first."""
@@ -78,13 +88,17 @@ class Arrow:
         across = np.array([-along[1], along[0]]) * (1.7 + 0.75 * self.pen.linewidth)
         return np.array([self.tip, base + across, base - across])
 
-    def outline(self) -> Points:
-        """Return points along the arrow, from its start to its tip."""
+    @cached_property
+    def track(self) -> Points:
+        """Points at even steps of about 2, from the arrow's start to its tip."""
         pieces = (self.curve[i : i + 4] for i in range(0, len(self.curve) - 1, 3))
-        return np.vstack([*(_BEZIER @ piece for piece in pieces), self.tip])
+        points = np.vstack([*(_BEZIER @ piece for piece in pieces), self.tip])
+        travelled = np.append(0, np.cumsum(np.hypot(*np.diff(points, axis=0).T)))
+        stops = np.linspace(0, travelled[-1], min(int(travelled[-1] / 2) + 3, 5000))
+        return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T])
 
     def corners(self) -> Points:
-        points = np.vstack([self.outline(), self.head()])
+        points = np.vstack([self.track, self.head()])
         return np.array([points.min(axis=0), points.max(axis=0)])
 
     def moved(self, by: Points) -> Self:

@@ -5,10 +5,13 @@ import unicodedata
 
 from .scene import Arrow, Mark, Pen, Points, Scene, Shape, Words
 
-_DOCUMENT = r"""\documentclass{standalone}
+_DOCUMENT = r"""\documentclass{article}
+\usepackage[papersize={%.2fbp,%.2fbp}, margin=0pt]{geometry}
 \usepackage{iftex,amssymb,tikz}
 \ifPDFTeX\usepackage[T1]{fontenc}\usepackage{lmodern}\fi
+\pagestyle{empty}
 \begin{document}
+\noindent
 %s\end{document}
 """
 _GREEK = (
@@ -55,7 +58,8 @@ def tikz(scene: Scene, standalone: bool) -> str:
         *(f"  {command};" for mark in scene.marks for command in _commands(mark, scene.zoom)),
         "\\end{tikzpicture}\n",
     ]
-    return _DOCUMENT % "\n".join(lines) if standalone else "\n".join(lines)
+    picture = "\n".join(lines)
+    return _DOCUMENT % (*scene.size * scene.zoom + 0.1, picture) if standalone else picture
 
 
 def _commands(mark: Mark, zoom: float) -> list[str]:
