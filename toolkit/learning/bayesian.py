@@ -15,6 +15,7 @@ from whynet.graphs.names import Name, as_names
 from ..parameters import Parameter
 from . import grid, particles
 from .evidence import Beta, Evidence, beta_evidence
+from .frames import STRUCTURES
 from .learner import Learner, Trace, join_traces, require_number, require_whole
 from .priors import Density, SparseAndStrong
 from .quadrature import density_evidence
@@ -23,7 +24,6 @@ from .sequences import Flags, Floats, Integers, Sequences, distinct_rows
 if TYPE_CHECKING:
     from whynet.graphs.causal_network import CausalNetwork
 
-STRUCTURES = ("generative", "absent", "preventive")
 PRIORS: dict[str, Density] = {"sparse_and_strong": SparseAndStrong()}
 SHAPES = ("background_alpha", "background_beta", "strength_alpha", "strength_beta")
 MOST_TRIALS_OF_ONE_CAUSE = 200_000  # in one run
@@ -51,7 +51,7 @@ class BayesianLearner(Learner):
     >>> final[["cause", "strength", "p_generative", "error"]].round(3)
        cause  strength  p_generative  error
     46     A     0.923         1.000    0.0
-    47     C     0.300         0.552    0.0
+    47     C     0.300         0.551    0.0
     """
 
     background_prior: Beta = (1, 1)
@@ -87,7 +87,7 @@ class BayesianLearner(Learner):
     @property
     def structure_shares(self) -> Floats:
         """The prior probabilities of a generative, an absent and a preventive link."""
-        return np.array(self.structure_prior) / sum(self.structure_prior)
+        return np.array([odds / sum(self.structure_prior) for odds in self.structure_prior])
 
     @property
     def parameters(self) -> dict[str, Parameter]:

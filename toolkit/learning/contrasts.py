@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from whynet.graphs.errors import look_up
 
 from .learner import Learner, Trace
-from .sequences import Floats, Integers, Sequences, group_numbers, starts_of
+from .sequences import Floats, Integers, Sequences, group_numbers
 
 Counts = NDArray[Any]
 
@@ -23,7 +23,7 @@ def contrast_of(a: Counts, b: Counts, c: Counts, d: Counts) -> Floats:
         return np.asarray((a * d - b * c) / ((a + b) * (c + d)))
 
 
-def power_of(a: Counts, b: Counts, c: Counts, d: Counts, sign: float = 0) -> Floats:
+def power_of(a: Counts, b: Counts, c: Counts, d: Counts, *, sign: float = 0) -> Floats:
     """Return ΔP over the room that the base rate leaves for it; `sign` decides where ΔP is 0."""
     excess = a * d - b * c
     room_at_zero = d if sign > 0 else c if sign < 0 else np.minimum(c, d)
@@ -71,8 +71,8 @@ class DeltaP(ContrastLearner):
     """Conditional ΔP on the trials so far.
 
     With several causes there is a contrast for each state of the others. The strength is defined
-    only while at least one of them is, and all that are defined agree; ``contrasts`` lists them
-    separately. The prediction is the effect's frequency on earlier trials with the same causes.
+    only while at least one of them is, and all that are defined agree; ``separate_contrasts``
+    lists them. The prediction is the effect's frequency on earlier trials with the same causes.
 
     >>> wn.learn(wn.DeltaP(), "A+ / - / A-").strength.tolist()
     [nan, 1.0, 0.5]
@@ -98,7 +98,7 @@ class CausalPower(ContrastLearner):
         look_up(self.direction, POWER_DIRECTIONS, "direction")
 
     def measure(self, a: Counts, b: Counts, c: Counts, d: Counts) -> Floats:
-        return power_of(a, b, c, d, POWER_DIRECTIONS[self.direction])
+        return power_of(a, b, c, d, sign=POWER_DIRECTIONS[self.direction])
 
 
 def by_context(sequences: Sequences, cause: int) -> tuple[Integers, Sequences]:
@@ -107,9 +107,7 @@ def by_context(sequences: Sequences, cause: int) -> tuple[Integers, Sequences]:
     others = np.packbits(np.delete(sequences.present, cause, axis=1), axis=1)
     context = group_numbers([run, *others.T], len(run))
     order = np.argsort(context, kind="stable")
-    starts = starts_of(np.bincount(context))
-    rows = (sequences.present[order], sequences.effect[order])
-    return order, Sequences(sequences.causes, *rows, starts)
+    return order, sequences.in_order(order, np.bincount(context))
 
 
 def _agreed(values: Floats, contexts: Sequences, order: Integers, runs: Sequences) -> Floats:
@@ -128,4 +126,4 @@ def _agreed(values: Floats, contexts: Sequences, order: Integers, runs: Sequence
     count, total, squares = totals
     mean = total // np.maximum(count, 1)
     agree = (total == count * mean) & (squares == count * mean**2)
-    return np.append(np.nan, distinct)[mean * agree]
+    return np.asarray(np.append(np.nan, distinct)[mean * agree])

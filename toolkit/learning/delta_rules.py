@@ -59,8 +59,6 @@ def _correct_errors(
             for i in range(lanes):
                 state[cause, i] = initial[cause]
         for t in range(starts[run], starts[run + 1]):
-            for i in range(lanes):
-                expected[t, i] = state[width, i]
             if noisy:
                 for i in range(lanes):
                     state[missed, i], state[spared, i] = 1.0 - state[width, i], 1.0
@@ -75,21 +73,19 @@ def _correct_errors(
                     expected[t, i] = state[spared, i] * (1.0 - state[missed, i])
             else:
                 for cause in range(width):
+                    so_far = expected[t] if cause else state[width]
                     for i in range(lanes):
-                        expected[t, i] += state[cause, i] * present[t, cause, i]
+                        expected[t, i] = so_far[i] + state[cause, i] * present[t, cause, i]
             for i in range(lanes):
-                rate, rate_without, seen = settings[own, 1, i], settings[own, 2, i], effect[t, i]
-                error = settings[own, 3, i] * seen - expected[t, i]
+                rate, rate_without, seen = settings[own, 0, i], settings[own, 1, i], effect[t, i]
+                error = settings[own, 2, i] * seen - expected[t, i]
                 state[step, i] = (rate if seen else rate_without) * error
-            for cause in range(width):
-                for i in range(lanes):
-                    there, away = settings[own, 4 + cause, i], settings[own, 4 + width + cause, i]
-                    state[cause, i] += (there if present[t, cause, i] else away) * state[step, i]
-            for i in range(lanes):
-                state[width, i] += settings[own, 0, i] * state[step, i]
             for cause in range(width + 1):
+                shown = present[t, min(cause, width - 1)]  # The background has one salience.
                 for i in range(lanes):
-                    weight = weights[t, cause, i] = state[cause, i]
+                    there, away = settings[own, 3 + cause, i], settings[own, 4 + width + cause, i]
+                    weight = state[cause, i] + (there if shown[i] else away) * state[step, i]
+                    state[cause, i] = weights[t, cause, i] = weight
                     peak = largest[own, i]
                     largest[own, i] = peak if abs(weight) <= peak else abs(weight)
 
@@ -194,9 +190,9 @@ class DeltaRule(Learner):
         fields = self._fields_with(values)
         if fields["rate_without_effect"] is None:
             fields["rate_without_effect"] = fields["rate"]
-        rows = [fields[name] for name in RANGES if name not in PER_CAUSE]
+        rows = [fields["rate"], fields["rate_without_effect"], fields["asymptote"]]
         for name in PER_CAUSE:
-            rows += for_each(causes, fields[name], name)
+            rows += [*for_each(causes, fields[name], name), fields["background_salience"]]
         runs = max(map(len, values.values()), default=1)
         settings = np.empty((runs, len(rows), lanes))
         for row, value in enumerate(rows):
@@ -221,7 +217,7 @@ class DeltaRule(Learner):
         first = np.zeros(width + 1) if initial is None else np.array(initial)
         results = (weights, expected, largest)
         _correct_errors(*trials, settings, *gate, first, *results, state, steps=5 * weights.size)
-        diverged = ~(largest <= DIVERGED * np.maximum(settings[:, 3], 1))
+        diverged = ~(largest <= DIVERGED * np.maximum(settings[:, 2], 1))
         if many is None and diverged.any():
             raise DivergenceError(
                 f"{self!r} diverges on these trials: a strength passed {DIVERGED:g} times its "

@@ -128,4 +128,4 @@ def _log_rising(base: float, counts: Integers) -> Floats:
     else:
         distinct, places = np.unique(counts, return_inverse=True)
     values = np.fromiter(map(math.lgamma, (base + distinct).tolist()), float, len(distinct))
-    return (values - math.lgamma(base))[places].reshape(counts.shape)
+    return np.reshape((values - math.lgamma(base))[places], counts.shape)

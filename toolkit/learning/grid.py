@@ -50,7 +50,7 @@ def exact_count(trials: int) -> int:
 
 def exact_steps(present: Flags) -> float:
     """Estimate the multiplications that `exact_means` needs."""
-    length, width = present.shape
+    length, width = map(int, present.shape)
     cells = math.prod(float(2 * exact_count(seen) + 1) for seen in present.sum(axis=0))
     return cells * (length * exact_count(length) + 100 * width)
 

@@ -16,7 +16,7 @@ from whynet.graphs.errors import WhynetError, listing
 from whynet.graphs.names import Name
 
 from ..parameters import Parameter
-from .sequences import Flags, Floats, Integers, Sequences, starts_of
+from .sequences import Flags, Floats, Integers, Sequences
 
 
 class DivergenceError(WhynetError):
@@ -135,9 +135,8 @@ class Learner:
         `counts` has axes (table, kind). This has a meaning only if `counts_only` is set.
         """
         rows = np.repeat(np.tile(np.arange(counts.shape[1]), len(counts)), counts.ravel())
-        starts = starts_of(counts.sum(axis=1))
-        sequences = Sequences(kinds.causes, kinds.present[rows], kinds.effect[rows], starts)
-        return self.trace(sequences).strength[starts[1:] - 1]
+        sequences = kinds.in_order(rows, counts.sum(axis=1))
+        return self.trace(sequences).strength[sequences.starts[1:] - 1]
 
     def _require_parameters(self, names: Mapping[str, Any]) -> None:
         known = self.parameters

@@ -13,7 +13,7 @@ from .grid import Axis, Features, exact_count, gate_parts
 from .sequences import Flags, Floats, Integers, group_numbers
 
 PARTICLES = 2048  # in each swarm
-FEWEST_SWARMS, MOST_SWARMS = 10, 100
+FEWEST_SWARMS, MOST_SWARMS = 16, 100
 STANDARD_ERRORS = 4  # The tolerance is this many of them.
 SWEEPS = 2
 REPEATS_WORTH_A_LOGARITHM = 16

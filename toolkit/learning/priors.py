@@ -23,7 +23,7 @@ class SparseAndStrong:
 
     >>> prior = wn.learning.SparseAndStrong(alpha=5)
     >>> round(wn.bayesian_strength(6, 2, 2, 6, prior=prior), 3)
-    0.584
+    0.575
     """
 
     alpha: float = 5.0

@@ -43,7 +43,7 @@ def first_level(trials: Integers) -> Integers:
             f"{trials.max():,} trials pass the limit of {MOST_TRIALS_BY_QUADRATURE:,} for a "
             "density. Beta priors give strengths and support for more."
         )
-    return np.searchsorted(GRID_SIZES, 12 + 4 * np.sqrt(trials))
+    return np.asarray(np.searchsorted(GRID_SIZES, 12 + 4 * np.sqrt(trials)))
 
 
 def unit_points(size: int) -> tuple[Floats, Floats]:

@@ -88,8 +88,7 @@ def learn(learner: LearnerLike, trials: TrialsLike) -> LearningFrame:
     model, seen = as_learner(learner), as_trials(trials)
     sequences, width = seen.sequences, len(seen.causes)
     values = _trace_in_batches(model, sequences)
-    rows = sequences.lengths * width
-    columns: dict[str, Any] = {role: seen.keys[role].array.repeat(rows) for role in seen.keys}
+    columns = seen.key_columns(sequences.lengths * width)
     columns["trial"] = sequences.trial_numbers.repeat(width)
     columns["cause"] = pd.Index(seen.causes).array.take(np.tile(np.arange(width), len(seen)))
     if clashes := columns.keys() & values.keys():

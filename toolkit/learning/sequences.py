@@ -60,9 +60,12 @@ class Sequences:
     def take(self, runs: ArrayLike) -> "Sequences":
         """Return the given runs, in the given order; one may be taken more than once."""
         chosen = np.asarray(runs, dtype=np.int64)
-        rows = self.rows(chosen)
-        starts = starts_of(self.starts[chosen + 1] - self.starts[chosen])
-        return Sequences(self.causes, self.present[rows], self.effect[rows], starts)
+        return self.in_order(self.rows(chosen), self.starts[chosen + 1] - self.starts[chosen])
+
+    def in_order(self, rows: Integers, lengths: ArrayLike) -> "Sequences":
+        """Make new runs of the given lengths out of the given rows."""
+        present, effect = self.present.take(rows, axis=0), self.effect.take(rows)
+        return Sequences(self.causes, present, effect, starts_of(lengths))
 
     def running_total(self, values: NDArray[Any]) -> Integers:
         """Add up whole numbers trial by trial, from zero in each run."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from whynet.graphs.errors import LimitError, WhynetError, listing
 from whynet.graphs.names import Name, as_name, as_names
 
-from .sequences import Flags, Sequences, group_numbers, starts_of
+from .sequences import Flags, Integers, Sequences, group_numbers, starts_of
 
 MOST_CAUSES = 1000
 MOST_VALUES = 200_000_000  # trials × causes
@@ -107,6 +107,10 @@ class Trials:
         for label, keys in self.keys.groupby("participant", sort=False, observed=True):
             yield label, self.take(keys.index.to_numpy())
 
+    def key_columns(self, repeats: int | Integers) -> dict[str, Any]:
+        """Label the rows of a result that has so many rows for each run."""
+        return {str(role): self.keys[role].array.repeat(repeats) for role in self.keys}
+
     def counts(self) -> pd.DataFrame:
         """Tabulate each cause against the effect in each run.
 
@@ -118,8 +122,7 @@ class Trials:
             np.bincount(offsets + 2 * ~present, minlength=4 * runs).reshape(runs, 4)
             for present in self.sequences.present.T
         ]
-        table = self.keys.take(np.repeat(np.arange(runs), causes)).reset_index(drop=True)
-        table["cause"] = list(self.causes) * runs
+        table = pd.DataFrame(self.key_columns(causes) | {"cause": list(self.causes) * runs})
         return table.join(pd.DataFrame(np.hstack(cells).reshape(-1, 4), columns=list("abcd")))
 
 
@@ -156,7 +159,7 @@ def _refuse_gaps(column: "pd.Series[Any]") -> None:
     missing = column.isna().to_numpy()
     if missing.any():
         raise WhynetError(
-            f"Column {column.name!r} is empty in row {column.index[missing.argmax()]}. "
+            f"Column {column.name!r} is empty in row {column.index[missing][0]}. "
             "Fill it in, or drop the row."
         )
 
@@ -168,6 +171,6 @@ def _as_flags(column: "pd.Series[Any]") -> Flags:
     if wrong.any():
         raise WhynetError(
             f"Column {column.name!r} holds {listing(column[wrong].head(1).tolist())} in row "
-            f"{column.index[wrong.argmax()]}. Use 1 and 0, or let read_trials translate the values."
+            f"{column.index[wrong][0]}. Use 1 and 0, or let read_trials translate the values."
         )
     return flags

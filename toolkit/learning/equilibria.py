@@ -1,0 +1,69 @@
+"""Where a delta rule's strengths come to rest."""
+
+import numpy as np
+import pandas as pd
+
+from whynet.graphs.errors import WhynetError
+
+from .delta_rules import DeltaRule
+from .designs import Design, as_design
+from .learner import DivergenceError
+from .running import LearnerLike, as_learner
+from .sequences import Floats, Sequences
+
+AT_REST = 1e-13  # mean change per trial, relative to the greatest change that one trial can make
+LONGEST_WAIT = 1e10  # in trials that each make that greatest change
+
+
+def equilibrium(learner: LearnerLike, design: Design | str) -> pd.DataFrame:
+    """Return the strengths at which a delta rule's mean change is zero, after each phase.
+
+    Each phase's mix of trials goes on for ever, starting from where the phase before ended. That
+    history settles the matter where there are many equilibria, as with causes that always come
+    together. This is the limit of slow learning; at a finite rate, single runs keep moving.
+    The columns are ``phase``, ``cause``, ``strength`` and ``background``.
+
+    >>> wn.learning.equilibrium("noisy_rescorla_wagner", "15C+, 5C-, 5+, 15-").round(6)
+       phase cause  strength  background
+    0      1     C  0.666667        0.25
+    """
+    rule, plan = as_learner(learner), as_design(design)
+    if not isinstance(rule, DeltaRule):
+        raise WhynetError(f"{rule!r} is not a delta rule. Run it on a long design with learn.")
+    weights = np.zeros(len(plan.causes) + 1)
+    rows = []
+    for phase in range(len(plan.kinds)):
+        counts = plan.counts[plan.kinds.rows([phase])]
+        weights = come_to_rest(rule, plan.kinds.take([phase]), counts / counts.sum(), weights)
+        rows += [(phase + 1, x, weights[i], weights[-1]) for i, x in enumerate(plan.causes)]
+    return pd.DataFrame(rows, columns=["phase", "cause", "strength", "background"])
+
+
+def come_to_rest(rule: DeltaRule, kinds: Sequences, shares: Floats, weights: Floats) -> Floats:
+    """Follow the mean change, as a differential equation, until it vanishes."""
+    from scipy.integrate import LSODA
+
+    pace = max(abs(rule.changes(kinds, 0 * weights + x * rule.asymptote)).max() for x in (0, 0.5))
+    if not pace:
+        return weights
+    # Equilibria depend on the ratio of the rates alone; this keeps rounding small beside a step.
+    rates = {name: rule.values()[name] / pace / 10 for name in ("rate", "rate_without_effect")}
+    steady = rule.with_values(rates)
+
+    def drift(_: float, at: Floats) -> Floats:
+        return 10 * steady.changes(kinds, at) @ shares
+
+    path = LSODA(drift, 0, weights, LONGEST_WAIT, rtol=1e-9, atol=1e-11)
+    try:
+        for _ in range(20_000):
+            if abs(drift(0, path.y)).max() < AT_REST or path.status != "running":
+                break
+            path.step()
+        if abs(drift(0, path.y)).max() < 1e4 * AT_REST:
+            return np.array(path.y)
+    except DivergenceError:
+        pass
+    raise DivergenceError(
+        f"{rule!r} does not come to rest on this design, however slowly it learns. "
+        "Bring absent_salience nearer to 0, or check the causes' directions."
+    )
