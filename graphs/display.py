@@ -1,6 +1,7 @@
 """Lets graphs show themselves in Jupyter although this layer cannot import the drawing code."""
 
-from collections.abc import Callable
+import html
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .errors import WhynetError
@@ -20,3 +21,9 @@ def notebook_svg(graph: object) -> str | None:
         return _renderer(graph) if _renderer else None
     except WhynetError:
         return None
+
+
+def notebook_html(headline: str, tables: Iterable[str]) -> str:
+    """Put text over HTML tables. The classes keep Jupyter from reading "$5 or $10" as math."""
+    body = f"<p>{html.escape(headline)}</p>{''.join(tables)}"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from operator import getitem
 from typing import Self
 
 import networkx as nx
@@ -212,13 +213,19 @@ class ExplanationSpace:
 
     def label(self, picks: Sequence[int]) -> str:
         """Name the member that takes alternative ``picks[i]`` in slot i."""
-        parts = (slot.alternatives[i].label for slot, i in zip(self.slots, picks, strict=True))
-        return ", ".join(filter(None, parts)) or NO_PARTS
+        return self.labels([picks])[0]
+
+    def labels(self, rows: Iterable[Sequence[int]]) -> list[str]:
+        """Name many members."""
+        parts = [[x.label for x in slot.alternatives] for slot in self.slots]
+        return [", ".join(filter(None, map(getitem, parts, row))) or NO_PARTS for row in rows]
 
     def copy(self) -> Self:
         """Return a space that can be changed without changing this one."""
         space = type(self)(self.base, self.given, self.allow_no_reason)
         space.slots = self.slots
+        for slot in self.slots:
+            space._check_slot(slot)
         return space
 
     def _parse(self, label: str) -> dict[Name, Name]:

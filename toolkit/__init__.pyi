@@ -1,3 +1,4 @@
+from .decisions import Softmax as Softmax
 from .decisions import choice_probabilities as choice_probabilities
 from .decisions import expected_utilities as expected_utilities
 from .decisions import solve as solve

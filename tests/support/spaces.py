@@ -1,0 +1,39 @@
+"""Random explanation spaces."""
+
+import whynet as wn
+from support.decision_networks import random_network
+
+
+def random_space(rng, reasons=3, knowledge=2, low=0):
+    """A space, a choice and a situation, with ties, zeros and shared variables on purpose."""
+    base = random_network(rng, rng.integers(1, 5), 1, low=low)
+    (decision,) = base.nodes_of("decision")
+    if rng.random() < 0.6:
+        base.remove_nodes_from(["U0", "U1"])
+        base.add_utility("U0")
+    order = base.check()
+    earlier = order[: order.index(decision)]
+    given = {x: pick(rng, base.states(x)) for x in earlier if rng.random() < 0.8}
+    space = wn.ExplanationSpace(base, given, allow_no_reason=rng.random() < 0.3)
+    for slot in range(reasons):
+        parents = [x for x in base.nodes_of("chance") if rng.random() < 0.3]
+        parents += [decision] * (rng.random() < 0.9)
+        shape = [len(base.states(x)) for x in parents]
+        tables = {
+            f"kind {i}": rng.integers(low, 3, shape) if i else rng.uniform(low, 3, shape)
+            for i in range(rng.integers(1, 3))
+        }
+        space.add_reasons(f"R{slot}", parents, tables, pick(rng, base.nodes_of("utility")))
+    for x in [x for x in earlier if not base.has_edge(x, decision)][:knowledge]:
+        space.add_knowledge(x, beliefs=base.states(x)[: rng.integers(3)])
+    return space, {decision: pick(rng, base.states(decision))}
+
+
+def pick(rng, items):
+    return items[rng.integers(len(items))]
+
+
+def crowd(rng, people, seats):
+    """Who sits where in a long row, and the seats that are left."""
+    order = (rng.permutation(seats) + 1).tolist()
+    return {f"P{i}": seat for i, seat in enumerate(order[:people])}, order[people:]

@@ -1,0 +1,120 @@
+"""What the agent expects of each option, and how likely it is to choose each."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from whynet.graphs.decision_network import DecisionNetwork
+from whynet.graphs.errors import WhynetError, listing
+from whynet.graphs.names import Name, State
+from whynet.graphs.tables import Floats
+
+from .agent import Agent
+from .combining import CombineLike, as_combination
+from .numbered import Numbered, States, reachable, reverse
+from .rules import RuleLike, as_rule
+
+Given = Mapping[Name, State] | None
+
+
+def expected_utilities(
+    net: DecisionNetwork, decision: Name, given: Given = None, combine: CombineLike = "sum"
+) -> "pd.Series[float]":
+    """The expected utility of each option, given what the agent knows or believes.
+
+    The agent averages over what it does not know, even if that is `given`, and assumes that it
+    will keep to its best plan at any other decision. `combine` is "sum", "mean", "min", "max" or a
+    function that reduces the first axis of an array of the reasons' expected utilities.
+
+    >>> net = wn.DecisionNetwork()
+    >>> net.add_chance("Weather", ["dry", "rain"], table=[0.7, 0.3])
+    >>> net.add_decision("Umbrella", ["leave", "take"])
+    >>> net.add_utility("Comfort", parents=["Weather", "Umbrella"], table=[[100, 20], [0, 70]])
+    >>> wn.expected_utilities(net, "Umbrella").to_dict()
+    {'leave': 70.0, 'take': 35.0}
+    """
+    agent = Agent(net, as_combination(combine))
+    number, situation = _question(agent, net, decision, given)
+    unsaid, utilities, conceivable = agent.utilities(number, situation)
+    if unsaid:
+        missing = listing(agent.model.names[x] for x in reversed(unsaid))
+        raise WhynetError(
+            f"At {decision!r} the agent knows {missing}, which changes what it expects. "
+            "Add that to given."
+        )
+    if not all(factor.values.any() for factor in conceivable):
+        raise _impossible(decision, given)
+    return _over_options(net, decision, utilities, "expected utility")
+
+
+def choice_probabilities(
+    net: DecisionNetwork,
+    decision: Name,
+    given: Given = None,
+    rule: RuleLike = "proportional",
+    combine: CombineLike = "sum",
+) -> "pd.Series[float]":
+    """The probability of each option: the rule's values, normalised over the options.
+
+    `rule` is "proportional", "maximizing", "softmax", "raw", a `Softmax`, or your own function of
+    the options' expected utilities. What the agent knows but is not `given` is averaged over.
+
+    >>> net = wn.DecisionNetwork()
+    >>> net.add_chance("Weather", ["dry", "rain"], table=[0.7, 0.3])
+    >>> net.add_decision("Umbrella", ["leave", "take"], knows=["Weather"])
+    >>> net.add_utility("Comfort", parents=["Weather", "Umbrella"], table=[[100, 25], [0, 70]])
+    >>> wn.choice_probabilities(net, "Umbrella", given={"Weather": "dry"}).round(3).to_dict()
+    {'leave': 0.8, 'take': 0.2}
+    """
+    agent = Agent(net, as_combination(combine))
+    number, situation = _question(agent, net, decision, given)
+    values = agent.probabilities(number, situation, as_rule(rule))
+    if not values.any():
+        raise _impossible(decision, given)
+    return _over_options(net, decision, values / values.sum(), "probability")
+
+
+def situation_before(model: Numbered, decision: int, given: Mapping[Name, State]) -> States:
+    """Number a situation, which may not hold the decision or its consequences."""
+    situation = model.encode(given)
+    later = reachable(reverse(model.parents), [decision]).intersection(situation)
+    if later:
+        raise WhynetError(
+            f"{listing(model.names[x] for x in sorted(later))} is not settled until "
+            f"{model.names[decision]!r} is chosen. Take it out of given."
+        )
+    return situation
+
+
+def as_situation(given: object, what: str = "given") -> dict[Name, State]:
+    """Return `given` as a plain dict."""
+    if not isinstance(given, Mapping | pd.Series | None):
+        raise WhynetError(f"{what} must map names of nodes to states, not {given!r}.")
+    return {} if given is None else dict(given)
+
+
+def _question(
+    agent: Agent, net: DecisionNetwork, decision: Name, given: Given
+) -> tuple[int, States]:
+    net.definition(decision, "decision")
+    situation = as_situation(given)
+    for name in situation:
+        net.states(name)
+    number = agent.model.number[decision]
+    return number, situation_before(agent.model, number, situation)
+
+
+def _impossible(decision: Name, given: Given) -> WhynetError:
+    return WhynetError(
+        f"Decision {decision!r}: no option can be chosen given {as_situation(given)}. That "
+        "situation, with the agent's beliefs, has probability zero, or the rule gives every "
+        "option zero. Check given against the tables."
+    )
+
+
+def _over_options(
+    net: DecisionNetwork, decision: Name, values: Floats, name: str
+) -> "pd.Series[float]":
+    options = pd.Index(net.states(decision), name=decision)
+    return pd.Series(np.array(values), index=options, name=name)

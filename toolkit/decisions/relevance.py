@@ -1,0 +1,50 @@
+"""What matters to a decision, read from the graph alone (Lauritzen & Nilsson 2001)."""
+
+from collections.abc import Collection
+
+from .numbered import Numbered, reachable, reverse
+
+
+class Relevance:
+    """The graph without the knowledge edges that can make no difference to a best choice."""
+
+    def __init__(self, model: Numbered) -> None:
+        self.parents = [set(parents) for parents in model.parents]
+        self.children = reverse(self.parents)
+        self.utilities = set(model.terms)
+        self.relies_on: dict[int, set[int]] = {}
+        decisions = set(model.decisions)
+        stale = set(decisions)
+        while stale:
+            decision = max(stale)
+            stale.remove(decision)
+            tables, seen = self._requisite(decision)
+            self.relies_on[decision] = tables & decisions - {decision}
+            useless = self.parents[decision] - seen
+            self.parents[decision] -= useless
+            for x in useless:
+                self.children[x].remove(decision)
+            if useless:  # paths through this decision may have kept others' knowledge useful
+                stale.update(x for x, others in self.relies_on.items() if decision in others)
+
+    def _requisite(self, decision: int) -> tuple[set[int], set[int]]:
+        """Bayes-ball from the utilities at stake: whose tables matter, and which observations."""
+        observed: Collection[int] = self.parents[decision] | {decision}
+        at_stake = reachable(self.children, [decision]) & self.utilities
+        went_up: set[int] = set()
+        went_down: set[int] = set()
+        seen: set[int] = set()
+        balls = [(x, True) for x in at_stake]
+        while balls:
+            x, from_child = balls.pop()
+            known = x in observed
+            if known:
+                seen.add(x)
+            if known != from_child and x not in went_up:
+                went_up.add(x)
+                balls += [(parent, True) for parent in self.parents[x]]
+            if not known and x not in went_down:
+                went_down.add(x)
+                # A ball that falls on this decision says nothing new: its parents are all known.
+                balls += [(child, False) for child in self.children[x] if child != decision]
+        return went_up, seen

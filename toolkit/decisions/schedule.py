@@ -1,0 +1,77 @@
+"""How the exact search will treat each decision, settled before any number is touched."""
+
+import math
+from typing import NamedTuple
+
+from whynet.graphs.errors import LimitError
+
+from .numbered import Numbered, reachable
+from .relevance import Relevance
+
+MAX_POLICIES = 2**16
+_FEW_POLICIES = 2**8  # past this, trying another decision's policies may be the cheaper way
+LOCAL_OPTIMUM = (
+    'Ask for a local optimum with method="local" (--local on the command line), or let the '
+    "agent remember with recall=True (--recall)."
+)
+
+
+class Step(NamedTuple):
+    """A decision whose best policy hangs on a policy not yet found has all its policies `tried`."""
+
+    decision: int
+    tried: bool
+
+
+class Schedule(NamedTuple):
+    """The `steps`, last decision first; the policies of the `committed` are all tried up front."""
+
+    steps: list[Step]
+    committed: list[int]
+
+
+def count_policies(model: Numbered, graph: Relevance, decision: int) -> float:
+    """The number of policies, or infinity if it is vast."""
+    situations = math.prod(model.sizes[x] for x in graph.parents[decision])
+    options = model.sizes[decision]
+    return 1 if options == 1 else options**situations if situations <= 64 else math.inf
+
+
+def make_schedule(model: Numbered, graph: Relevance) -> Schedule:
+    """Choose the schedule whose largest set of policies to try is the smallest."""
+    counts = {x: count_policies(model, graph, x) for x in model.decisions}
+    committed: list[int] = []
+    plans = []
+    while (joint := math.prod(counts[x] for x in committed)) <= MAX_POLICIES:
+        steps = _steps(graph, [x for x in model.decisions if x not in committed], counts)
+        worst = max((x for x, tried in steps if tried), key=counts.__getitem__, default=None)
+        most = 1 if worst is None else counts[worst]
+        plans.append((joint * most, worst, Schedule(steps, committed.copy())))
+        if worst is None or most <= _FEW_POLICIES:
+            break
+        committed.append(min(graph.relies_on[worst].difference(committed), key=counts.__getitem__))
+    cost, _, schedule = min(plans, key=lambda plan: plan[0])
+    if cost > MAX_POLICIES:
+        hardest = plans[0][1]
+        assert hardest is not None
+        raise LimitError(
+            f"Decision {model.names[hardest]!r} hangs on choices that it does not remember, so an "
+            f"exact answer must try more than {MAX_POLICIES:,} policies at once. {LOCAL_OPTIMUM}"
+        )
+    return schedule
+
+
+def _steps(graph: Relevance, decisions: list[int], counts: dict[int, float]) -> list[Step]:
+    undecided = set(decisions)
+    steps = []
+    while undecided:
+        decision = max(undecided)
+        if not graph.relies_on[decision].isdisjoint(undecided):
+            earlier = reachable(graph.parents, {x for y in undecided for x in graph.parents[y]})
+            decision = min(
+                undecided - earlier,
+                key=lambda x: 0 if graph.relies_on[x].isdisjoint(undecided) else counts[x],
+            )
+        undecided.remove(decision)
+        steps.append(Step(decision, not graph.relies_on[decision].isdisjoint(undecided)))
+    return steps

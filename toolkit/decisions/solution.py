@@ -1,0 +1,168 @@
+"""The result of `solve`. Its tables are built when asked for, and only they need pandas."""
+
+import html
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import islice, product
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from whynet.graphs.decision_network import DecisionNetwork
+from whynet.graphs.display import notebook_html
+from whynet.graphs.errors import WhynetError, listing
+from whynet.graphs.names import Name, State
+from whynet.graphs.tables import Floats
+
+from .exact_search import Plan
+from .factors import Factor, fix, multiply, spread
+from .numbered import Numbered
+from .plans import as_policies, worth_by_node
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_ROWS_SHOWN = 32
+_ROWS_DRAWN = 8
+
+
+class PolicyRow(NamedTuple):
+    """What to choose in one situation, and how likely the plan is to lead there."""
+
+    given: dict[Name, State]
+    choice: State
+    probability: float
+
+
+class Solution:
+    """A plan and its worth.
+
+    `expected_utility` is the worth, and `exact` is False for a local optimum. `network` is the
+    network that was solved, with any no-forgetting edges.
+
+    >>> net = wn.DecisionNetwork()
+    >>> net.add_decision("Lunch", ["soup", "steak"])
+    >>> net.add_utility("Taste", ["Lunch"], [3, 8])
+    >>> net.add_utility("Cost", ["Lunch"], [-2, -6])
+    >>> print(wn.solve(net))
+    Expected utility: 2 (Taste 8, Cost -6)
+    Lunch
+      always: steak
+    """
+
+    def __init__(
+        self, network: DecisionNetwork, model: Numbered, plan: Plan, worth: float, exact: bool
+    ) -> None:
+        self.network, self.expected_utility, self.exact = network, worth, exact
+        self._model, self._plan = model, plan
+
+    @cached_property
+    def by_utility(self) -> dict[Name, float]:
+        """The expected utility, split by utility node."""
+        worth = worth_by_node(self._model, self._plan)
+        return {self._model.names[x]: value for x, value in worth.items()}
+
+    @cached_property
+    def policies(self) -> dict[Name, "pd.DataFrame"]:
+        """For each decision, the `choice` in each situation and that situation's `probability`.
+
+        Knowledge that does not change the choice is left out of the index.
+        """
+        import pandas as pd
+
+        frames = {}
+        for name in self.decisions:
+            axes, choices, probabilities = self._table(name)
+            levels = [pd.Index(states, name=known) for known, states in axes.items()]
+            index = pd.MultiIndex.from_product(levels) if len(levels) > 1 else None
+            frames[name] = pd.DataFrame(
+                {
+                    "choice": np.array(self.network.states(name), dtype=object)[choices],
+                    "probability": probabilities,
+                },
+                index=(levels or [pd.Index(["always"])])[0] if index is None else index,
+            )
+        return frames
+
+    @property
+    def decisions(self) -> list[Name]:
+        """The decisions, in the order in which they are made."""
+        return [self._model.names[x] for x in self._model.decisions]
+
+    def rows(self, decision: Name) -> Iterator[PolicyRow]:
+        """Go through a decision's policy, situation by situation."""
+        axes, choices, probabilities = self._table(decision)
+        options = self.network.states(decision)
+        for states, choice, chance in zip(
+            product(*axes.values()), choices, probabilities, strict=True
+        ):
+            yield PolicyRow(dict(zip(axes, states, strict=True)), options[choice], float(chance))
+
+    def choice(self, decision: Name, given: Mapping[Name, State] | None = None) -> State:
+        """Return the option that the plan takes in a situation."""
+        for name in given or {}:
+            self.network.states(name)
+        policy = fix(self._policy(decision), self._model.encode(given or {}))
+        if policy.scope:
+            missing = listing(self._model.names[x] for x in policy.scope)
+            raise WhynetError(f"The choice at {decision!r} depends on {missing}. Add it to given.")
+        return self.network.states(decision)[int(policy.values)]
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Draw the network, with policies on the decisions and expected values on the utilities."""
+        from whynet.viz import draw
+
+        notes = {name: f"{value:.6g}" for name, value in self.by_utility.items()}
+        for name in self.decisions:
+            notes[name] = "\n".join(self._lines(name, _ROWS_DRAWN))
+        return draw(self.network, ax=ax, **{"notes": notes, **options})
+
+    def _policy(self, decision: Name) -> Factor:
+        self.network.definition(decision, "decision")
+        policy = self._plan[self._model.number[decision]]
+        for x in policy.scope:
+            narrower = fix(policy, {x: 0})
+            if (spread(narrower, policy.scope) == policy.values).all():
+                policy = narrower
+        return policy
+
+    def _table(self, decision: Name) -> tuple[dict[Name, tuple[State, ...]], Any, Floats]:
+        model, policy = self._model, self._policy(decision)
+        left = model.condition([], {}, policy.scope, as_policies(model, self._plan))
+        joint = spread(multiply(left.probabilities), policy.scope)
+        chances = np.broadcast_to(joint, policy.values.shape).T.ravel()
+        axes = {model.names[x]: model.states[x] for x in reversed(policy.scope)}
+        return axes, policy.values.T.ravel(), chances / chances.sum()
+
+    def _lines(self, decision: Name, most: int) -> list[str]:
+        """The policy in words, for the situations that can arise."""
+        axes, choices, chances = self._table(decision)
+        arising = np.flatnonzero(chances)
+        lines = []
+        for row in islice(arising, most):
+            place = np.unravel_index(row, [len(states) for states in axes.values()])
+            given = [f"{x}={axes[x][i]}" for x, i in zip(axes, place, strict=True)]
+            choice = self.network.states(decision)[choices[row]]
+            lines.append(f"{', '.join(given) or 'always'}: {choice}")
+        return lines + [f"and {len(arising) - most:,} more"] * (len(arising) > most)
+
+    def _headline(self) -> str:
+        parts = ", ".join(f"{name} {value:.6g}" for name, value in self.by_utility.items())
+        return (
+            f"Expected utility{'' if self.exact else ' of a local optimum, perhaps not the best'}: "
+            f"{self.expected_utility:.10g}{f' ({parts})' * (len(self.by_utility) > 1)}"
+        )
+
+    def __repr__(self) -> str:
+        lines = [self._headline()]
+        for name in self.decisions:
+            lines += [str(name), *(f"  {line}" for line in self._lines(name, _ROWS_SHOWN))]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        tables = (
+            f"<p><b>{html.escape(str(name))}</b></p>{frame.to_html(max_rows=_ROWS_SHOWN)}"
+            for name, frame in self.policies.items()
+        )
+        return notebook_html(self._headline(), tables)

@@ -1,0 +1,50 @@
+"""The best plan for a decision network."""
+
+from whynet.graphs.decision_network import DecisionNetwork
+from whynet.graphs.errors import look_up
+
+from .exact_search import search
+from .numbered import Numbered, require_decision_network
+from .plans import local_optimum, with_beliefs, worth_by_node
+from .relevance import Relevance
+from .schedule import make_schedule
+from .solution import Solution
+
+
+def solve(
+    net: DecisionNetwork, recall: bool = False, method: str = "exact", seed: int = 0
+) -> Solution:
+    """Find the policies with the greatest expected utility.
+
+    The edges into a decision are all that the agent knows there; `recall` adds the no-forgetting
+    edges. The answer is exact either way. If that would pass a limit, ``method="local"`` gives a
+    local optimum from seeded restarts, labelled as one.
+
+    An agent with a belief plans as if it could see that variable, and then always sees the believed
+    state. The expected utility is what acting so is really worth.
+
+    >>> net = wn.DecisionNetwork()
+    >>> net.add_chance("Weather", ["dry", "rain"], table=[0.7, 0.3])
+    >>> net.add_decision("Umbrella", ["leave", "take"], knows=["Weather"])
+    >>> net.add_utility("Comfort", parents=["Weather", "Umbrella"], table=[[100, 20], [0, 70]])
+    >>> solution = wn.solve(net)
+    >>> solution.expected_utility
+    91.0
+    >>> solution.policies["Umbrella"]
+            choice  probability
+    Weather
+    dry      leave          0.7
+    rain      take          0.3
+    """
+    exact = look_up(method, {"exact": True, "local": False}, "method")
+    net = require_decision_network(net).with_recall() if recall else net
+    model = Numbered(net)
+    graph = Relevance(model)
+    if exact:
+        plan, worth = search(model, graph, make_schedule(model, graph))
+    else:
+        plan, worth = local_optimum(model, graph, seed)
+    if any(model.beliefs.values()):
+        plan = with_beliefs(model, plan)
+        worth = sum(worth_by_node(model, plan).values())
+    return Solution(net if recall else net.copy(), model, plan, worth, exact)

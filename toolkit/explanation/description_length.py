@@ -1,0 +1,75 @@
+"""How complex a network is: Eq. 1 of Piergiovanni & Jern (2015)."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+from whynet.graphs.causal_network import CausalNetwork
+from whynet.graphs.decision_network import DecisionNetwork
+from whynet.graphs.errors import WhynetError
+
+
+def complexity_by_node(net: Any) -> dict[Hashable, int]:
+    """Each node's number of values times the number of its parents' joint values.
+
+    >>> from whynet.explanation import complexity_by_node
+    >>> net = wn.DecisionNetwork()
+    >>> net.add_chance("Weather", ["dry", "rain"], table=[0.7, 0.3])
+    >>> net.add_decision("Umbrella", ["leave", "take"])
+    >>> net.add_utility("Comfort", parents=["Weather", "Umbrella"], table=[[100, 20], [0, 70]])
+    >>> complexity_by_node(net)
+    {'Weather': 2, 'Umbrella': 2, 'Comfort': 8}
+    """
+    sizes = _sizes(net)
+    return {node: sizes[node] * math.prod(sizes[x] for x in net.pred[node]) for node in net}
+
+
+def complexity(net: Any) -> int:
+    """The description length Σ xᵢ·qᵢ of a decision network, a causal network or a pgmpy network.
+
+    It is an exact integer of any size. `whynet.explanation.complexity_by_node` gives its parts.
+
+    >>> net = wn.DecisionNetwork()
+    >>> net.add_decision("Lunch", ["soup", "steak", "salad"])
+    >>> net.add_utility("Taste", ["Lunch"], [3, 8, 5])
+    >>> wn.complexity(net)
+    12
+    """
+    return sum(complexity_by_node(net).values())
+
+
+def simplicity(net: Any, log: bool = False) -> float:
+    """The inverse of `complexity`; with `log`, its natural logarithm, which never underflows.
+
+    >>> net = wn.DecisionNetwork()
+    >>> net.add_decision("Lunch", ["soup", "steak"])
+    >>> wn.simplicity(net)
+    0.5
+    """
+    length = complexity(net)
+    if length == 0:
+        raise WhynetError("A network without nodes has no simplicity. Add a node first.")
+    if log:
+        return -math.log(length)
+    if length > 10**300:
+        raise WhynetError("This network's simplicity is below 1e-300. Ask for it with log=True.")
+    return 1 / length
+
+
+def _sizes(net: Any) -> dict[Hashable, int]:
+    if isinstance(net, DecisionNetwork):
+        definitions = [net.definition(node) for node in net.check()]
+        widest = max((len(x.states) for x in definitions if x.kind == "decision"), default=1)
+        return {x.name: len(x.states) or x.size or widest for x in definitions}
+    if isinstance(net, CausalNetwork):
+        return {node: len(net.states(node)) for node in net.check()}
+    if not hasattr(net, "get_cardinality"):
+        raise WhynetError(
+            "Complexity needs a DecisionNetwork, a CausalNetwork or a pgmpy "
+            f"DiscreteBayesianNetwork, not a {type(net).__name__}."
+        )
+    sizes = {node: int(size) for node, size in net.get_cardinality().items()}
+    for node in net:
+        if node not in sizes:
+            raise WhynetError(f"Node {node!r} has no CPD, so its states are unknown. Add one.")
+    return sizes

@@ -1,0 +1,106 @@
+"""Exact answers without listing, for one choice under the proportional or the raw rule."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..decisions.rules import Proportional, Raw
+from .candidates import Candidates
+from .likelihoods import TableLikelihood
+from .picks import Picks, all_picks, leaders
+from .ratios import Ratio, challengers, masses
+from .sums import Sums
+
+MAX_KNOWLEDGE_STATES = 1024
+
+
+def can_factorize(candidates: Candidates) -> bool:
+    """Whether the likelihood is a ratio of two sums over the reasons."""
+    likelihood = candidates.likelihood
+    if candidates.tally is None or not isinstance(likelihood, TableLikelihood):
+        return False
+    tables, ((table, choices), *other_situations) = likelihood.tables, likelihood.situations
+    return (
+        isinstance(likelihood.rule, Raw)
+        and likelihood.combine is None
+        and not other_situations
+        and [seen.times for seen in choices] == [1]
+        and table.rows.shape[1] == 1
+        and bool(tables.reasons)
+        and math.prod(tables.shape[slot] for slot in tables.knowledge) <= MAX_KNOWLEDGE_STATES
+    )
+
+
+class Factorized(Sums):
+    """One or two `Ratio` problems for each state of knowledge."""
+
+    method = "factorize"
+
+    def __init__(self, candidates: Candidates) -> None:
+        assert candidates.tally is not None
+        assert isinstance(candidates.likelihood, TableLikelihood)
+        self.candidates = candidates
+        self.tally, self.likelihood = candidates.tally, candidates.likelihood
+        self.tables = tables = self.likelihood.tables
+        self.log_prior_total = self.tally.log_total()
+        self.log_scale = float(self.tally.log_weights.max())
+        self.ratios = list(self._ratios()) if self.log_scale > -math.inf else []
+        by_slot = [np.zeros(size) for size in candidates.shape]
+        for knowledge, ratio in self.ratios:
+            sums = masses(ratio)
+            for slot, mass in zip(tables.reasons, sums, strict=True):
+                by_slot[slot] += mass
+            for slot, pick in zip(tables.knowledge, knowledge, strict=True):
+                by_slot[slot][pick] += sums[0].sum()
+        total = by_slot[0].sum()
+        self.log_total = math.log(total) + self.log_scale if total else -math.inf
+        self.marginals = np.concatenate(by_slot) / (total or 1)
+
+    def search(self, count: int) -> Picks:
+        picks: Picks = np.empty((0, len(self.tables.shape)), dtype=np.intp)
+        scores, bar = np.empty(0), 0.0
+        for knowledge, ratio in self.ratios:
+            while True:
+                reasons, values = challengers(ratio, bar, count)
+                found = np.empty((len(reasons), picks.shape[1]), dtype=np.intp)
+                found[:, self.tables.knowledge], found[:, self.tables.reasons] = knowledge, reasons
+                with np.errstate(divide="ignore"):
+                    pool = np.vstack([picks, found]), np.concatenate([scores, np.log(values)])
+                picks, scores = leaders(*pool, count)
+                before, bar = bar, math.exp(scores[-1]) if len(scores) == count else 0.0
+                # With fewer than `count` above the old bar, the search has seen them all.
+                if bar <= before or (values > before).sum() < count:
+                    break
+        return picks
+
+    def _ratios(self) -> Iterator[tuple[Picks, Ratio]]:
+        tables, rule = self.tables, self.likelihood.rule
+        ((table, ((option, possible, _),)),) = self.likelihood.situations
+        assert isinstance(rule, Raw)
+        rows = table.rows[:, 0]
+        moves = self.tally.moves[len(tables.knowledge) :]
+        weights = np.exp(self.tally.log_weights - self.log_scale)
+        reasonless_left_out = self.candidates.space and self.candidates.space.needs_reason
+        for knowledge in all_picks([tables.shape[slot] for slot in tables.knowledge]):
+            base_rows, slot_rows, states = tables.rows_given(knowledge)
+            if not possible.all() or not table.allows(states).all():
+                continue
+            # Moving each slot's worst case into the base leaves no negative part in any slot.
+            # The rule then checks that no member has a negative total.
+            floors = [rows[x].min(axis=0) for x in slot_rows]
+            slots = [rows[x] - floor for x, floor in zip(slot_rows, floors, strict=True)]
+            base = rule.admit(np.sum([*rows[base_rows], *floors], axis=0))
+            start = int(self.tally.walk(knowledge[None])[0])
+            a, b = [x[:, option] for x in slots], [x.sum(axis=1) for x in slots]
+            zeros, ones = [np.zeros(len(x)) for x in a], [np.ones(len(x)) for x in a]
+            plain = Ratio(base[option], 1.0, a, zeros, ones, start, moves, weights)
+            if not isinstance(rule, Proportional):
+                yield knowledge, plain
+                continue
+            yield knowledge, plain._replace(b0=base.sum(), b=b)
+            # Members whose utilities are all zero choose uniformly. Mostly that is just the
+            # member without reasons, which has no weight.
+            idle = [(x == 0).astype(float) for x in b]
+            if not base.any() and (not reasonless_left_out or sum(map(np.sum, idle)) > len(idle)):
+                yield knowledge, plain._replace(a0=1 / len(base), a=zeros, allowed=idle)

@@ -1,0 +1,87 @@
+"""The choices to be explained, each with the situation in which it was made."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from whynet.graphs.decision_network import DecisionNetwork
+from whynet.graphs.errors import WhynetError, listing
+from whynet.graphs.names import Name, State, as_name
+
+from ..decisions.choice import as_situation
+
+Records = Mapping[Name, State] | Sequence[Mapping[Name, State]] | pd.DataFrame
+
+
+class Observation(NamedTuple):
+    """Choices made on one occasion, and how many `times` the same was seen."""
+
+    chose: dict[Name, State]
+    given: dict[Name, State]
+    times: int
+
+
+def as_observations(
+    chose: Records, given: Records | None, usual: Mapping[Name, State]
+) -> list[Observation]:
+    """Pair choices with situations. What a situation leaves unsaid is as `usual`."""
+    choices, situations = _records(chose, "chose"), _records(given, "given")
+    if not choices or not all(choices):
+        raise WhynetError('Say what was chosen, as in chose={"Umbrella": "take"}.')
+    if not isinstance(given, Sequence | pd.DataFrame):
+        situations *= len(choices)
+    if len(situations) != len(choices):
+        raise WhynetError(
+            f"chose has {len(choices)} entries but given has {len(situations)}. Give one "
+            "situation for each, or a single mapping for all."
+        )
+    seen: Counter[tuple[frozenset[Any], frozenset[Any]]] = Counter()
+    for choice, situation in zip(choices, situations, strict=True):
+        clashes = [x for x in choice if situation.get(x, choice[x]) != choice[x]]
+        if clashes:
+            raise WhynetError(f"chose and given disagree on {listing(clashes)}. Keep it in chose.")
+        around = {x: state for x, state in {**usual, **situation}.items() if x not in choice}
+        seen[frozenset(choice.items()), frozenset(around.items())] += 1
+    return [Observation(_ordered(c), _ordered(g), times) for (c, g), times in seen.items()]
+
+
+def check_names(
+    observations: Sequence[Observation], networks: Mapping[Any, DecisionNetwork]
+) -> None:
+    """Every network must have the decisions; a given variable must be in at least one."""
+    decisions = dict.fromkeys(x for observation in observations for x in observation.chose)
+    for label, net in networks.items():
+        for decision in decisions:
+            try:
+                net.definition(decision, "decision")
+            except WhynetError as error:
+                raise WhynetError(f"In {label}: {error}") from None
+    for name in dict.fromkeys(x for observation in observations for x in observation.given):
+        holders = [net for net in networks.values() if name in net]
+        for net in holders or list(networks.values())[:1]:
+            net.states(name)
+
+
+def _ordered(pairs: frozenset[Any]) -> dict[Name, State]:
+    # Sets of text change their order from run to run, and rounding would follow it.
+    return dict(sorted(pairs, key=lambda pair: repr(pair[0])))
+
+
+def _records(records: Records | None, what: str) -> list[dict[Name, State]]:
+    rows: Any = records.to_dict("records") if isinstance(records, pd.DataFrame) else records
+    if isinstance(rows, str) or not isinstance(rows, Sequence):
+        rows = [rows]
+    return [
+        {
+            x: _state(state, f"{what}: the state of {x!r}")
+            for x, state in as_situation(row, what).items()
+        }
+        for row in rows
+    ]
+
+
+def _state(value: object, what: str) -> State:
+    # pandas turns a row of integers into floats as soon as one column holds a fraction.
+    return int(value) if isinstance(value, float) and value.is_integer() else as_name(value, what)

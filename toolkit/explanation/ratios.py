@@ -1,0 +1,144 @@
+"""Exact sums and rankings of prior × a / b over all members, when a and b add up over the slots."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from whynet.graphs.tables import Floats
+
+from .picks import Picks
+from .tally import Indices
+
+_STEP = 0.25  # of the trapezoid rule in log t, whose error is then below rounding
+_CELLS = 2**22
+
+
+class Ratio(NamedTuple):
+    """A member's likelihood is (a0 + Σ a) / (b0 + Σ b), with one entry of `a` and `b` per slot.
+
+    Nothing is negative, and 0 / 0 counts as 0. Only `allowed` alternatives may be picked. The
+    prior follows `moves` from the tally `start`, and ends in `weights`.
+    """
+
+    a0: float
+    b0: float
+    a: list[Floats]
+    b: list[Floats]
+    allowed: list[Floats]
+    start: int
+    moves: list[Indices]
+    weights: Floats
+
+
+def masses(ratio: Ratio) -> list[Floats]:
+    """For each slot and alternative, the sum of prior × likelihood over the members that take it.
+
+    Since a / b = ∫ a·exp(-tb) dt, and exp(-tb) is a product over slots, a forward and a backward
+    pass over the tallies give the sums at each t. Both carry the pair (Σ exp(-tb), Σ a·exp(-tb)).
+    """
+    points, weights = _quadrature(ratio)
+    step = max(1, _CELLS // sum(len(move) for move in ratio.moves))
+    parts = [
+        _masses_at(ratio, points[i : i + step], weights[i : i + step])
+        for i in range(0, len(points), step)
+    ]
+    return [np.sum(slot, axis=0) for slot in zip(*parts, strict=True)]
+
+
+def _quadrature(ratio: Ratio) -> tuple[Floats, Floats]:
+    positive = np.concatenate(ratio.b)
+    positive = positive[positive > 0]
+    if not positive.size:
+        return np.zeros(1), np.array([1 / ratio.b0 if ratio.b0 else 0.0])
+    least = ratio.b0 or positive.min()
+    most = ratio.b0 + sum(b.max() for b in ratio.b)
+    points = np.exp(np.arange(math.log(1e-15 / most), math.log(36 / least) + _STEP, _STEP))
+    return points, _STEP * points
+
+
+def _masses_at(ratio: Ratio, points: Floats, weights: Floats) -> list[Floats]:
+    decays = [
+        np.exp(np.multiply.outer(-b, points)) * allowed[:, None]
+        for b, allowed in zip(ratio.b, ratio.allowed, strict=True)
+    ]
+    # Pairs are arrays with axes (sum or a-weighted sum, tally, point).
+    pair = np.zeros((2, len(ratio.weights), len(points)))
+    pair[0] = ratio.weights[:, None]
+    onward = []
+    for move, a, decay in zip(ratio.moves[::-1], ratio.a[::-1], decays[::-1], strict=True):
+        onward.append(pair)
+        pair = _extend(pair[:, move.T], a, decay).sum(axis=1)
+    pair = np.zeros_like(pair)
+    pair[0, ratio.start] = weights * np.exp(-ratio.b0 * points)
+    pair[1] = ratio.a0 * pair[0]
+    sums = []
+    for move, a, decay, rest in zip(ratio.moves, ratio.a, decays, onward[::-1], strict=True):
+        extended = _extend(np.repeat(pair[:, None], len(a), axis=1), a, decay)
+        sums.append(np.einsum("pkst,pkst->k", extended, rest[::-1, move.T]))
+        pair = np.zeros_like(rest)
+        for targets, arriving in zip(move.T, extended.swapaxes(0, 1), strict=True):
+            if len(set(targets.tolist())) == len(targets):
+                pair[:, targets] += arriving
+            else:
+                np.add.at(pair.swapaxes(0, 1), targets, arriving.swapaxes(0, 1))
+    return sums
+
+
+def _extend(pairs: Floats, a: Floats, decay: Floats) -> Floats:
+    """Add each alternative to pairs with axes (2, alternative, tally, point), in place."""
+    pairs *= decay[:, None]
+    pairs[1] += a[:, None, None] * pairs[0]
+    return pairs
+
+
+def challengers(ratio: Ratio, bar: float, count: int) -> tuple[Picks, Floats]:
+    """The `count` members with the greatest prior × a - bar × b, and their prior × a / b.
+
+    That measure adds up over slots, and is positive just where the score passes `bar`. So if any
+    unseen member beats the bar, one is among these (Dinkelbach 1967).
+    """
+    ceiling = _ceiling(ratio)
+    ends = np.flatnonzero(ratio.weights * ceiling > bar)
+    step = max(1, _CELLS // sum(len(move) for move in ratio.moves))
+    found = [_best_paths(ratio, ends[i : i + step], bar, count) for i in range(0, len(ends), step)]
+    if not found:
+        return np.empty((0, len(ratio.a)), dtype=np.intp), np.empty(0)
+    picks, priors = map(np.concatenate, zip(*found, strict=True))
+    a = ratio.a0 + sum(values[column] for values, column in zip(ratio.a, picks.T, strict=True))
+    b = ratio.b0 + sum(values[column] for values, column in zip(ratio.b, picks.T, strict=True))
+    return picks, priors * a / np.where(b > 0, b, np.inf)
+
+
+def _ceiling(ratio: Ratio) -> float:
+    """No sum of fractions' parts makes a fraction greater than the greatest of them."""
+    a, b = np.concatenate([[ratio.a0], *ratio.a]), np.concatenate([[ratio.b0], *ratio.b])
+    if a[b == 0].any():
+        return float(a.sum() / ratio.b0)
+    return float(np.max(a[b > 0] / b[b > 0], initial=0))
+
+
+def _best_paths(ratio: Ratio, ends: Indices, bar: float, count: int) -> tuple[Picks, Floats]:
+    """Search for each final tally in `ends` at once, since the prior is fixed once that is."""
+    priors = ratio.weights[ends]
+    gains = [
+        np.where(allowed[:, None], np.multiply.outer(a, priors) - bar * b[:, None], -np.inf)
+        for a, b, allowed in zip(ratio.a, ratio.b, ratio.allowed, strict=True)
+    ]
+    to_come = [np.where(np.arange(len(ratio.weights))[:, None] == ends, 0.0, -np.inf)]
+    for move, gain in zip(ratio.moves[::-1], gains[::-1], strict=True):
+        to_come.append((to_come[-1][move.T] + gain[:, None]).max(axis=0))
+    to_come.pop()
+    # The best that can still come is known exactly, so a beam of `count` paths misses nothing.
+    end, tally = np.arange(len(ends)), np.full(len(ends), ratio.start)
+    so_far = priors * ratio.a0 - bar * ratio.b0
+    picks = np.empty((len(ends), len(gains)), dtype=np.intp)
+    for slot, (move, gain) in enumerate(zip(ratio.moves, gains, strict=True)):
+        reached, onward = so_far[:, None] + gain.T[end], move[tally]
+        promise = (reached + to_come.pop()[onward, end[:, None]]).ravel()
+        kept = (-promise).argsort(kind="stable")[:count]
+        kept = kept[promise[kept] > -np.inf]
+        path, pick = np.divmod(kept, move.shape[1])
+        end, tally, so_far, picks = end[path], onward.take(kept), reached.take(kept), picks[path]
+        picks[:, slot] = pick
+    return picks, priors[end]

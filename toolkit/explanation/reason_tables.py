@@ -1,0 +1,191 @@
+"""The expected utility that each reason in a space adds, worked out once for all members.
+
+With one decision, a member's utilities are the sum of its reasons' rows. A row depends only on
+the knowledge slots that are tied to the reason's variables.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from whynet.graphs.errors import LimitError, listing
+from whynet.graphs.names import Name, State
+from whynet.graphs.slots import Knowledge, Reason
+from whynet.graphs.space import ExplanationSpace
+from whynet.graphs.tables import Floats
+
+from ..decisions.agent import look_ahead
+from ..decisions.factors import Factor, check_cells, multiply, spread
+from ..decisions.numbered import Numbered, States
+from .picks import Picks
+
+MAX_TIED_KNOWLEDGE = 2**14
+Indices = NDArray[np.intp]
+
+
+class _Part(NamedTuple):
+    """A slot of reasons, or (with slot None) a term of the base, which every member has."""
+
+    slot: int | None
+    terms: list[Factor]
+
+
+class _Group(NamedTuple):
+    """Knowledge slots that bear on one another, and the parts whose expectations they change."""
+
+    knowledge: list[int]
+    parts: list[_Part]
+
+
+class SituationTable(NamedTuple):
+    """The rows for one situation.
+
+    The agent may know variables that the observer was not given. These are `unsaid`, and their
+    joint states are the "cases": `rows` has axes (row, case, option). `conceivable` says, for each
+    group, state of knowledge and case, whether the agent's beliefs allow it.
+    """
+
+    unsaid: tuple[int, ...]
+    rows: Floats
+    conceivable: list[NDArray[np.bool_]]
+
+    def allows(self, states: list[Indices]) -> NDArray[np.bool_]:
+        """Which cases can arise, for members with these states in each group."""
+        allowed = np.ones((len(states[0]), self.rows.shape[1]), dtype=bool)
+        for conceivable, state in zip(self.conceivable, states, strict=True):
+            if not conceivable.all():
+                allowed &= conceivable[state]
+        return allowed
+
+
+class ReasonTables:
+    """Lays out the rows of a space, and finds those that a member adds up."""
+
+    def __init__(self, space: ExplanationSpace, model: Numbered) -> None:
+        self.slots, self.model = space.slots, model
+        self.shape = [len(slot.alternatives) for slot in space.slots]
+        (self.decision,) = model.decisions
+        self.knowledge = [i for i, slot in enumerate(space.slots) if not slot.offers_reasons]
+        self.reasons = [i for i, slot in enumerate(space.slots) if slot.offers_reasons]
+        parts = [_Part(None, [term]) for term in model.all_terms]
+        for i in self.reasons:
+            offered = [x.adds for x in space.slots[i].alternatives if isinstance(x.adds, Reason)]
+            parts.append(_Part(i, [model.term(reason.term) for reason in offered]))
+        self.groups = self._group(parts)
+        self.parts = [part for group in self.groups for part in group.parts]
+
+    def table(self, given: Mapping[Name, State]) -> SituationTable:
+        """Work out every row in one situation."""
+        model, situation = self.model, self.model.encode(given)
+        outlooks = [
+            [
+                look_ahead(model, [x for part in group.parts for x in part.terms], evidence, keep)
+                for evidence, keep in self._states_of_knowledge(group, situation)
+            ]
+            for group in self.groups
+        ]
+        factors = (x for each in outlooks for terms, gaps in each for x in (*terms, *gaps))
+        unsaid = sorted({x for factor in factors for x in factor.scope} - {self.decision})[::-1]
+        scope = tuple(sorted([*unsaid, self.decision], reverse=True))
+        sizes = [model.sizes[x] for x in scope]
+        count = 1 + sum(len(outlook.terms) for each in outlooks for outlook in each)
+        check_cells(count * math.prod(sizes))
+        rows = np.zeros((count, *sizes))  # row 0 stays zero: it stands for "no reason"
+        for row, term in enumerate((x for each in outlooks for y in each for x in y.terms), 1):
+            rows[row] = spread(term, scope)
+        rows = np.moveaxis(rows, 1 + scope.index(self.decision), -1)
+        conceivable = []
+        for each in outlooks:
+            allowed = np.ones((len(each), *sizes), dtype=bool)
+            for state, outlook in enumerate(each):
+                allowed[state] = spread(multiply(outlook.conceivable), scope)
+            conceivable.append(
+                allowed.any(axis=1 + scope.index(self.decision)).reshape(len(each), -1)
+            )
+        options = model.sizes[self.decision]
+        return SituationTable(tuple(unsaid), rows.reshape(count, -1, options), conceivable)
+
+    def case_weights(self, table: SituationTable, situation: States) -> Floats:
+        """The probability of each case in the situation; all zero if that is impossible."""
+        left = self.model.condition([], situation, table.unsaid)
+        joint = spread(multiply(left.probabilities), table.unsaid) * (left.log_scale > -math.inf)
+        weights = np.broadcast_to(joint, [self.model.sizes[x] for x in table.unsaid]).ravel()
+        return np.asarray(weights / (weights.sum() or 1))
+
+    def locate(self, picks: Picks) -> tuple[Indices, list[Indices]]:
+        """Return the rows of each member, as (part, member), and its state in each group."""
+        rows = np.empty((len(self.parts), len(picks)), dtype=np.intp)
+        states, first_row, position = [], 1, 0
+        for group in self.groups:
+            state = np.zeros(len(picks), dtype=np.intp)
+            for slot in group.knowledge:
+                state = state * self.shape[slot] + picks[:, slot]
+            states.append(state)
+            width = sum(len(part.terms) for part in group.parts)
+            row = first_row + state * width
+            for part in group.parts:
+                pick = 0 if part.slot is None else picks[:, part.slot]
+                rows[position] = (row + pick) * (pick < len(part.terms))
+                row += len(part.terms)
+                position += 1
+            first_row += width * math.prod(self.shape[slot] for slot in group.knowledge)
+        return rows, states
+
+    def rows_given(self, knowledge: Picks) -> tuple[Indices, list[Indices], list[Indices]]:
+        """For one pick in each knowledge slot: the base's rows, each reason slot's rows by
+        alternative, and the state in each group.
+        """
+        picks = np.zeros((1, len(self.shape)), dtype=np.intp)
+        picks[0, self.knowledge] = knowledge
+        rows, states = self.locate(picks)
+        first = list(zip(self.parts, rows[:, 0].tolist(), strict=True))
+        base = np.array([row for part, row in first if part.slot is None], dtype=np.intp)
+        slots = {part.slot: [*range(row, row + len(part.terms)), 0] for part, row in first}
+        return base, [np.array(slots[slot]) for slot in self.reasons], states
+
+    def _variable(self, slot: int) -> int:
+        offer = self.slots[slot].alternatives[0].adds
+        assert isinstance(offer, Knowledge)
+        return self.model.number[offer.variable]
+
+    def _group(self, parts: list[_Part]) -> list[_Group]:
+        if not self.knowledge:
+            return [_Group([], parts)]
+        settled = self.model.parents[self.decision] | {self.decision}
+        ties: nx.utils.UnionFind[int] = nx.utils.UnionFind()
+        for table in self.model.chances.values():
+            ties.union(*set(table.scope) - settled)
+        variables = [{x for term in part.terms for x in term.scope} - settled for part in parts]
+        for tied in variables:
+            ties.union(*tied)
+        groups: dict[object, _Group] = {None: _Group([], [])}
+        for slot in self.knowledge:
+            groups.setdefault(ties[self._variable(slot)], _Group([], [])).knowledge.append(slot)
+        for part, tied in zip(parts, variables, strict=True):
+            groups.get(ties[min(tied)] if tied else None, groups[None]).parts.append(part)
+        for group in groups.values():
+            if math.prod(self.shape[slot] for slot in group.knowledge) > MAX_TIED_KNOWLEDGE:
+                raise LimitError(
+                    f"The slots {listing(self.slots[i].name for i in group.knowledge)} bear on one "
+                    f"another, and give more than {MAX_TIED_KNOWLEDGE:,} states of knowledge. "
+                    "Offer fewer beliefs, or settle some knowledge in the base network."
+                )
+        return list(groups.values())
+
+    def _states_of_knowledge(
+        self, group: _Group, situation: States
+    ) -> Iterator[tuple[States, set[int]]]:
+        """The agent's evidence, and the unsaid variables that it sees, for each of the picks."""
+        model = self.model
+        for alternatives in product(*(self.slots[slot].alternatives for slot in group.knowledge)):
+            offers = [x.adds for x in alternatives if isinstance(x.adds, Knowledge)]
+            knows = model.parents[self.decision] | {model.number[x.variable] for x in offers}
+            beliefs = {x.variable: x.believed for x in offers if x.believed is not None}
+            evidence = {x: situation[x] for x in knows if x in situation}
+            evidence |= model.beliefs[self.decision] | model.encode(beliefs)
+            yield evidence, knows.difference(evidence) | {self.decision}

@@ -1,0 +1,250 @@
+"""The result of `explain`."""
+
+import math
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from whynet.graphs.decision_network import DecisionNetwork
+from whynet.graphs.display import notebook_html
+from whynet.graphs.errors import LimitError, WhynetError, listing, look_up
+from whynet.graphs.names import Name
+from whynet.graphs.slots import Edge
+from whynet.graphs.space import ExplanationSpace
+from whynet.graphs.tables import Floats
+
+from ..decisions.choice import Given, as_situation
+from .candidates import Candidates, Named
+from .observations import Observation, check_names
+from .picks import Picks
+from .sampling import Sampled
+from .sums import Listed, Statistic, Sums
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_TABLE = 2_000_000
+MAX_TOP = 10_000
+_SEARCHED = 1000  # for a longer top, listing is quicker than searching
+_SHOWN = 10
+
+
+class Explanations:
+    """The posterior over explanations.
+
+    `size` is their number, and `method` says how they were summed: "list" and "factorize" are
+    exact, and "sample" is not. `log_evidence` is the log of Σ prior × likelihood, and
+    `log_evidence_error` its standard error, which is also the relative error of each posterior.
+
+    >>> from whynet.studies import seating
+    >>> result = wn.explain(seating.space(), chose={"Seat": 2})
+    >>> result.marginals.round(2)
+          near   far  none
+    slot
+    A     0.34  0.17  0.49
+    B     0.20  0.30  0.50
+    C     0.16  0.32  0.52
+    >>> result.predict("Seat").idxmax()
+    np.int64(2)
+    """
+
+    def __init__(self, candidates: Candidates, sums: Sums, seed: int) -> None:
+        self._candidates, self._sums, self._seed = candidates, sums, seed
+        self.size, self.method = candidates.size, sums.method
+        self.log_evidence = float(sums.log_total - sums.log_prior_total)
+        self.log_evidence_error = sums.log_total_error
+
+    @property
+    def evidence(self) -> float:
+        """Σ prior × likelihood. After very many observations, use `log_evidence`."""
+        return float(np.exp(self.log_evidence))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The prior, likelihood and posterior of every explanation."""
+        if self.size > MAX_TABLE:
+            raise LimitError(
+                f"There are about 10^{math.log10(self.size):.0f} explanations, too many to list "
+                f"(the limit is {MAX_TABLE:,}). Use top(k) and marginals."
+            )
+        listed = self._listed
+        return self._frame(listed.picks, listed.log_prior, listed.log_likelihood, listed)
+
+    @property
+    def prior(self) -> "pd.Series[float]":
+        """P(N) for every explanation."""
+        return self.table["prior"]
+
+    @property
+    def likelihood(self) -> "pd.Series[float]":
+        """P(c | N) for every explanation."""
+        return self.table["likelihood"]
+
+    @property
+    def posterior(self) -> "pd.Series[float]":
+        """P(N | c) for every explanation."""
+        return self.table["posterior"]
+
+    def top(self, k: int = 10) -> pd.DataFrame:
+        """The `k` most probable explanations; after sampling, the best that a search could find."""
+        if not isinstance(k, Integral) or k < 1:
+            raise WhynetError(f"top needs a whole number from 1, not {k!r}.")
+        if k > MAX_TOP and self.size > MAX_TABLE:
+            raise LimitError(f"top gives at most {MAX_TOP:,} explanations. Use marginals.")
+        sums = self._listed if k > _SEARCHED and self.size <= MAX_TABLE else self._sums
+        return self._frame(*sums.best(min(int(k), self.size)), sums)
+
+    @cached_property
+    def marginals(self) -> pd.DataFrame:
+        """The posterior of each alternative (column) in each slot (row); 0 where not offered."""
+        return self._by_slot(self._sums.marginals)
+
+    @cached_property
+    def marginal_errors(self) -> pd.DataFrame:
+        """The standard error of each marginal, which is 0 unless the space was sampled."""
+        return self._by_slot(np.zeros_like(self._sums.marginals) + self._sums.marginal_errors)
+
+    def network(self, label: Any) -> DecisionNetwork:
+        """The explanation with this label, as a network."""
+        if not isinstance(self._candidates, Named):
+            return self._space.member(label)
+        networks = dict(self._candidates.items)
+        if label not in networks:
+            raise WhynetError(f"There is no explanation {label!r}, only {listing(networks)}.")
+        return networks[label].copy()
+
+    def predict(self, decision: Name, given: Given = None) -> "pd.Series[float]":
+        """What the same agent will choose in a new situation, averaged over the posterior.
+
+        Past 2,000,000 explanations this is sampled. The largest standard error is then in the
+        Series' name, and all of them are in ``attrs["error"]``.
+        """
+        candidates = self._candidates
+        situation = {**(candidates.space.given if candidates.space else {}), **as_situation(given)}
+        check_names([Observation({decision: 0}, situation, 1)], candidates.networks)
+        states = (net.states(decision) for net in candidates.networks.values())
+        options = list(dict.fromkeys(option for each in states for option in each))
+        mean, error = self._expect(candidates.likelihood.predictor(decision, options, situation))
+        if not mean.any():
+            raise WhynetError(f"No explanation allows the situation {situation}. Check given.")
+        index, error = pd.Index(options, name=decision), error / mean.sum()
+        name = f"probability (± {error.max():.1g})" if error.any() else "probability"
+        prediction = pd.Series(mean / mean.sum(), index=index, name=name)
+        prediction.attrs["error"] = dict(zip(options, error.tolist(), strict=True))
+        return prediction
+
+    def edge_probabilities(self) -> dict[Edge, float]:
+        """The posterior probability of each optional edge of the space."""
+        space, probabilities = self._space, {}
+        slots = {slot.name: position for position, slot in enumerate(space.slots)}
+        by_slot = np.split(self._sums.marginals, np.cumsum(self._candidates.shape))
+        certain = set(space.certain_edges())
+        for edge, sources in space.optional_edges().items():
+            brings = {
+                slots[name]: np.array(
+                    [edge in x.edges for x in space.slots[slots[name]].alternatives]
+                )
+                for name, _ in sources
+            }
+            if edge in certain:
+                probabilities[edge] = 1.0
+            elif len(brings) == 1:
+                probabilities[edge] = float(sum(by_slot[i] @ mask for i, mask in brings.items()))
+            else:
+                probabilities[edge] = float(self._expect(_takes_any(brings))[0][0])
+        return probabilities
+
+    def plot(self, kind: str = "top", k: int | None = None, ax: "Axes | None" = None) -> "Axes":
+        """Draw the "top" `k` explanations or the "marginals" as bars, the "space" with its edges
+        weighted by their posterior, or the top `k` "networks" side by side.
+        """
+        from ..reports.explanation_plots import PLOTS
+
+        return look_up(kind, PLOTS, "kind of plot")(self, k, ax)
+
+    @property
+    def space(self) -> ExplanationSpace:
+        """The space that was explained."""
+        return self._space.copy()
+
+    @property
+    def _space(self) -> ExplanationSpace:
+        if self._candidates.space is None:
+            raise WhynetError(
+                "A mapping of networks has no slots. Use posterior, or build an ExplanationSpace."
+            )
+        return self._candidates.space
+
+    @cached_property
+    def _listed(self) -> Listed:
+        return self._sums if isinstance(self._sums, Listed) else Listed(self._candidates)
+
+    @cached_property
+    def _sampled(self) -> Sampled:
+        sums = self._sums
+        return sums if isinstance(sums, Sampled) else Sampled(self._candidates, self._seed)
+
+    def _expect(self, statistic: Statistic) -> tuple[Floats, Floats]:
+        return (self._listed if self.size <= MAX_TABLE else self._sampled).expect(statistic)
+
+    def _frame(
+        self, picks: Picks, log_prior: Floats, log_likelihood: Floats, sums: Sums
+    ) -> pd.DataFrame:
+        logs = [
+            log_prior - sums.log_prior_total,
+            log_likelihood,
+            log_prior + log_likelihood - sums.log_total,
+        ]
+        with np.errstate(over="ignore"):
+            values = np.exp(logs).T
+        return pd.DataFrame(
+            values, self._candidates.labels(picks), ["prior", "likelihood", "posterior"]
+        )
+
+    def _by_slot(self, values: Floats) -> pd.DataFrame:
+        slots = self._space.slots
+        offered = [x.name for slot in slots for x in slot.alternatives[:-1]]
+        names = [*offered, *(slot.alternatives[-1].name for slot in slots)]
+        columns = {name: position for position, name in enumerate(dict.fromkeys(names))}
+        places = [(i, columns[x.name]) for i, slot in enumerate(slots) for x in slot.alternatives]
+        grid = np.zeros((len(slots), len(columns)))
+        for place, value in zip(places, values, strict=True):
+            grid[place] = value
+        return pd.DataFrame(grid, pd.Index([x.name for x in slots], name="slot"), list(columns))
+
+    def _summary(self) -> tuple[str, list[pd.DataFrame]]:
+        count = f"{self.size:,}" if self.size < 10**12 else f"{self.size:.2e}"
+        accuracy = "exact"
+        if self.method == "sample":
+            accuracy = (
+                f"sampled, with standard errors of {self.log_evidence_error:.1%} on the evidence "
+                f"and at most {np.max(self._sums.marginal_errors):.2g} on a marginal"
+            )
+        extreme = abs(self.log_evidence) > 700
+        evidence = f"exp({self.log_evidence:.6g})" if extreme else f"{self.evidence:.4g}"
+        headline = f"{count} explanation{'s' * (self.size != 1)}, evidence {evidence} ({accuracy})"
+        frames = [self.top(_SHOWN)]
+        if self._candidates.space is not None and self._candidates.shape:
+            offered = self._by_slot(np.ones_like(self._sums.marginals)) > 0
+            frames.append(self.marginals.where(offered))
+        return headline, frames
+
+    def __repr__(self) -> str:
+        headline, frames = self._summary()
+        tables = (frame.to_string(float_format=_number, na_rep="") for frame in frames)
+        return "\n\n".join([headline, *tables])
+
+    def _repr_html_(self) -> str:
+        headline, frames = self._summary()
+        return notebook_html(headline, (x.to_html(float_format=_number, na_rep="") for x in frames))
+
+
+def _number(value: float) -> str:
+    return f"{value:.4f}" if value == 0 or 1e-3 <= value < 1e6 else f"{value:.2e}"
+
+
+def _takes_any(masks: dict[int, Any]) -> Statistic:
+    return lambda picks: np.any([mask[picks[:, i]] for i, mask in masks.items()], 0)[:, None] * 1.0

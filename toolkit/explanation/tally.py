@@ -1,0 +1,155 @@
+"""A built-in prior over a space, as a walk through the slots that keeps only a small tally.
+
+The tally holds what the prior depends on: the number of reasons, or the growth of each node's
+table. Members with equal tallies are summed together, so no sum has to list them.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whynet.graphs.slots import Alternative, Reason
+from whynet.graphs.space import ExplanationSpace
+from whynet.graphs.tables import Floats
+
+from .description_length import complexity_by_node
+from .picks import Picks, log_sum, pick_type
+from .priors import DescriptionLengthPrior, Prior, ReasonCountPrior, count_reasons
+
+MAX_TALLIES = 250_000
+Indices = NDArray[np.intp]
+Step = Callable[[Any], Hashable]
+
+
+class Tally:
+    """``moves[i][tally, alternative]`` is the tally after the i-th slot in `order`.
+
+    Knowledge slots come first in `order`. `log_weights` holds the prior for each final tally.
+    """
+
+    def __init__(self, order: list[int], moves: list[Indices], log_weights: Floats) -> None:
+        self.order, self.moves, self.log_weights = order, moves, log_weights
+
+    def walk(self, picks: Picks, start: int = 0, tallies: Indices | int = 0) -> Indices:
+        """Advance `tallies` from layer `start`; the columns of `picks` go on from there."""
+        reached = np.zeros(len(picks), dtype=np.intp) + tallies
+        for move, column in zip(self.moves[start:], picks.T, strict=False):
+            reached = move.take(reached * move.shape[1] + column)
+        return reached
+
+    def log_prior(self, picks: Picks) -> Floats:
+        """The log weight of each member."""
+        return self.log_weights[self.walk(picks[:, self.order])]
+
+    def remaining(self) -> list[Floats]:
+        """For each layer and tally, the log of the summed weight of all ways to go on."""
+        sums = [self.log_weights]
+        for move in reversed(self.moves):
+            sums.append(np.logaddexp.reduce(sums[-1][move], axis=1))
+        return sums[::-1]
+
+    def log_total(self) -> float:
+        """The log of the summed weight of all members."""
+        return float(log_sum(self.remaining()[0]))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Picks:
+        """Draw members from the prior."""
+        kind = pick_type([move.shape[1] for move in self.moves])
+        picks = np.empty((count, len(self.order)), dtype=kind, order="F")
+        tallies = np.zeros(count, dtype=np.intp)
+        for slot, move, after in zip(self.order, self.moves, self.remaining()[1:], strict=True):
+            noisy = after[move[tallies]] + rng.gumbel(size=(count, move.shape[1]))
+            picks[:, slot] = noisy.argmax(axis=1)
+            tallies = move[tallies, picks[:, slot]]
+        return picks
+
+
+def make_tally(space: ExplanationSpace, prior: Prior) -> Tally | None:
+    """Return None if the prior is the user's own, or depends on too much."""
+    keeper: _Count | _Growth
+    if isinstance(prior, ReasonCountPrior):
+        keeper = _Count(space, prior)
+    elif isinstance(prior, DescriptionLengthPrior):
+        keeper = _Growth(space)
+    else:
+        return None
+    order = sorted(range(len(space.slots)), key=lambda slot: space.slots[slot].offers_reasons)
+    tallies: list[Hashable] = [keeper.start]
+    moves, seen = [], 0
+    for slot in order:
+        steps = [keeper.step(alternative) for alternative in space.slots[slot].alternatives]
+        numbers: dict[Hashable, int] = {}
+        columns = [[numbers.setdefault(step(x), len(numbers)) for x in tallies] for step in steps]
+        moves.append(np.array(columns, dtype=np.intp).T.copy())
+        tallies = list(numbers)
+        if (seen := seen + len(tallies)) > MAX_TALLIES:
+            return None
+    left_out = space.needs_reason
+    weights = [
+        -math.inf if left_out and not keeper.has_reason(x) else keeper.log_weight(x)
+        for x in tallies
+    ]
+    return Tally(order, moves, np.array(weights))
+
+
+class _Count:
+    """The tally is the number of reasons."""
+
+    def __init__(self, space: ExplanationSpace, prior: ReasonCountPrior) -> None:
+        self.start = count_reasons(space.base)
+        self.log_weight: Callable[[Any], float] = prior.for_count
+
+    def step(self, alternative: Alternative) -> Step:
+        added = int(isinstance(alternative.adds, Reason))
+        return lambda count: count + added
+
+    def has_reason(self, count: Any) -> bool:
+        return bool(count)
+
+
+class _Growth:
+    """The tally is (any reason yet, shared edges present, factor by which each table has grown).
+
+    An edge that several slots can bring is remembered as one bit, so that it counts once.
+    """
+
+    def __init__(self, space: ExplanationSpace) -> None:
+        self.base = space.base
+        self.lengths = complexity_by_node(space.base)
+        self.base_length = sum(self.lengths.values())
+        optional = space.optional_edges()
+        self.optional = set(optional)
+        bringers = Counter(e for e, sources in optional.items() for _ in {x for x, _ in sources})
+        self.bits = {e: 1 << i for i, e in enumerate(e for e in optional if bringers[e] > 1)}
+        self.nodes = list(dict.fromkeys(child for _, child in optional))
+        self.start = (False, 0, (1,) * len(self.nodes))
+
+    def step(self, alternative: Alternative) -> Step:
+        is_reason = isinstance(alternative.adds, Reason)
+        edges = [
+            (self.bits.get(edge, 0), self.nodes.index(edge[1]), len(self.base.states(edge[0])))
+            for edge in alternative.edges
+            if edge in self.optional
+        ]
+
+        def step(tally: Any) -> Hashable:
+            has_reason, present, growth = tally
+            growth = list(growth)
+            for bit, node, states in edges:
+                if not present & bit:
+                    present |= bit
+                    growth[node] *= states
+            return has_reason or is_reason, present, tuple(growth)
+
+        return step
+
+    def has_reason(self, tally: Any) -> bool:
+        return bool(tally[0])
+
+    def log_weight(self, tally: Any) -> float:
+        grown = zip(self.nodes, tally[2], strict=True)
+        return -math.log(self.base_length + sum(self.lengths[x] * (n - 1) for x, n in grown))
