@@ -152,7 +152,7 @@ def compare(
     """
     effort = Effort(restarts, seed, jobs, progress)
     likelihood, source = which_response(ratings, predictions, choices)
-    named = as_models(models, likelihood, scale, fixed)
+    named = as_models(models, data, likelihood, scale, fixed)
     responses = collect(data, likelihood, source, by, participant, named)
     fold = None if cross_validate is None else _deal(responses, cross_validate, folds, seed)
     objectives = {}

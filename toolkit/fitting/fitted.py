@@ -82,7 +82,7 @@ class Fit(Shown):
     def summary(self) -> pd.DataFrame:
         """The estimates or, with ``by=``, their median and quartiles over the groups."""
         if self.by is None:
-            return self.estimates
+            return self.estimates.loc[:, (self.estimates.notna() & (self.estimates != "")).any()]
         quartiles = self.parameters.quantile([0.5, 0.25, 0.75]).T
         names = ["median", "lower quartile", "upper quartile"]
         return pd.DataFrame(quartiles.set_axis(names, axis=1).reset_index())
@@ -111,8 +111,7 @@ class Fit(Shown):
         )
         parts: list[str | pd.DataFrame] = [f"Fit to {self.n:,} {self.kind}{groups}", figures]
         if len(self.estimates):
-            filled = self.summary.notna() & (self.summary != "")
-            parts.append(self.summary.loc[:, filled.any()])
+            parts.append(self.summary)
         if self.undefined:
             parts.append(f"The model is undefined for {self.undefined:,}, scored as guesses.")
         if self.flags and (self.by is not None or NOT_CONVERGED in self.flags):

@@ -75,7 +75,7 @@ def fit(
         raise WhynetError("fit takes one model. For several, use compare.")
     effort = Effort(restarts, seed, jobs, progress)
     likelihood, source = which_response(ratings, predictions, choices)
-    models = as_models({"": model}, likelihood, scale, fixed)
+    models = as_models({"": model}, data, likelihood, scale, fixed)
     responses = collect(data, likelihood, source, by, participant, models)
     objective = objective_for(models[""], data, responses)
     items = items_of(data, responses, models, [objective])
@@ -94,6 +94,11 @@ def fit_objective(
     check_count("bootstrap", bootstrap, 0)
     check_count("bootstrap times the groups", bootstrap * len(responses.labels), 0, MOST_FITS)
     found = estimate(objective, effort, label)
+    if found.undefined.all():
+        raise WhynetError(
+            f"The model is undefined for every one of the {responses.likelihood.name}. A learner "
+            "of your own must return predictions, beside its strengths, to be fitted to them."
+        )
     unit = independent_units(responses) if bootstrap else np.empty(0)
     ends = intervals(objective, found.points, unit, bootstrap, effort, label)
     return assemble(objective, responses, found, ends, items)

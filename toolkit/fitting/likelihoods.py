@@ -56,7 +56,7 @@ class Ratings:
         if undefined.any():
             # The mean value lands on the mean rating: the best guess without the model.
             mean = sample.mean(np.where(undefined, 0, values), sample.weights * ~undefined)
-            values = np.where(undefined, mean, values)
+            values = np.where(undefined, np.where(np.isnan(mean), 0, mean), values)
         column = np.zeros((len(values), 1))
         if INTERCEPT in fixed:
             pivot, height = column, column + fixed[INTERCEPT]

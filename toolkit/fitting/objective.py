@@ -185,7 +185,7 @@ def _least_noise(sample: Sample) -> Array:
 
 
 _IMPOSSIBLE = {
-    "ratings": "The model's values are infinite, or all undefined, at every point tried. "
+    "ratings": "The model's values are infinite at every point tried. "
     "Check its parameters' ranges.",
     "predictions": "At every point tried, the model gives an observed response a probability of "
     "0, or a value outside 0 to 1. Use scale='logistic' or scale='lapse'.",

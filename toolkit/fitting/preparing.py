@@ -10,7 +10,7 @@ import pandas as pd
 
 from whynet.graphs.errors import LimitError, WhynetError, listing
 
-from ..learning import Trials
+from ..learning import Trials, as_learner
 from ..parameters import Parameter
 from . import learners
 from .functions import Function, FunctionPredictor, list_options
@@ -36,7 +36,11 @@ def blaming(name: str) -> Iterator[None]:
 
 
 def as_models(
-    models: object, likelihood: Likelihood, scale: str | None, fixed: Mapping[str, float] | None
+    models: object,
+    data: object,
+    likelihood: Likelihood,
+    scale: str | None,
+    fixed: Mapping[str, float] | None,
 ) -> dict[str, Model]:
     """Give each model the shared `scale` and `fixed` values, where it has none of its own."""
     if not isinstance(models, Mapping) or not models:
@@ -46,7 +50,9 @@ def as_models(
     known: dict[str, None] = {}
     for name, given in models.items():
         with blaming(name):
-            model = given if isinstance(given, Model) else Model(given)
+            model = given
+            if not isinstance(given, Model):
+                model = Model(as_learner(given) if isinstance(data, Trials) else given)
             model = replace(model, scale=model.scale or scale)
             names = [*_settable(model), *_scale_names(model, likelihood)]
             known |= dict.fromkeys(names)

@@ -74,7 +74,7 @@ def recover(
         responses, {x.name: x for x in (RATINGS, PREDICTIONS, CHOICES)}, "responses"
     )
     several = models if isinstance(models, Mapping) else {"model": models}
-    named = as_models(several, likelihood, scale, fixed)
+    named = as_models(several, design, likelihood, scale, fixed)
     planned = _planned(design, likelihood, every, by, named)
     objectives = {}
     for name, model in named.items():

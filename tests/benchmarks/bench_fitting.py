@@ -1,0 +1,124 @@
+"""Fitting a three-parameter Rescorla-Wagner model, and the commands that learn and fit."""
+
+import tempfile
+from pathlib import Path
+
+import commands
+import numpy as np
+from case import Race, benchmark
+
+import whynet as wn
+from support.people import chance_of_yes, rescorla_wagner, simulated_people
+
+RESTARTS = 5
+RANGES = {"rate": (0, 1), "slope": (0, 20), "bias": (-5, 5)}
+MODEL = wn.Model(wn.RescorlaWagner(), ["rate"])
+
+
+def fit_with_whynet(frame, **options):
+    trials = wn.Trials(frame, ["cause"], "effect", "participant")
+    return wn.fit(MODEL, trials, predictions="yes", restarts=RESTARTS, progress=False, **options)
+
+
+def fit_with_cpm(frame, learn):
+    """The quickest form that cpm-toolbox documents: whole sessions, and its cheaper Hessian."""
+    from cpm.generators import Parameters, SessionWrapper, Value
+    from cpm.optimisation import FminBound, minimise
+
+    def session(parameters, data):
+        expected = learn(data["cause"], data["effect"], parameters.rate.value)[0]
+        return {"dependent": chance_of_yes(expected, parameters.slope.value, parameters.bias.value)}
+
+    data = frame[["participant", "cause", "effect"]].assign(observed=frame["yes"])
+    values = {name: Value(np.mean(x), *x, prior="uniform") for name, x in RANGES.items()}
+    search = FminBound(
+        model=SessionWrapper(session, data[data["participant"] == 1], Parameters(**values)),
+        data=data.groupby("participant"),
+        minimisation=minimise.LogLikelihood.bernoulli,
+        number_of_starts=RESTARTS,
+        ppt_identifier="participant",
+        hessian="finite_differences",
+        approx_grad=True,
+    )
+    search.optimise()
+    return -np.array([person["fun"] for person in search.fit])
+
+
+def as_good(ours, theirs):
+    """Either search may miss a peak now and then; ours must not lose on the whole."""
+    gap = ours - theirs
+    return np.median(np.abs(gap)) < 1e-3 and gap.mean() > -0.005
+
+
+def race_with_cpm(people, rng, learn, how):
+    frame = simulated_people(rng, people)
+    return Race(
+        f"{people} people, 40 trials, 3 parameters, {RESTARTS} starts",
+        lambda: fit_with_whynet(frame, by="participant", bootstrap=0).statistics["log_likelihood"],
+        f"cpm-toolbox, SessionWrapper {how}",
+        lambda: fit_with_cpm(frame, learn),
+        as_good,
+    )
+
+
+@benchmark("Fit each person", sizes=("small", "usual"))
+def each_person(size, rng):
+    import numba
+
+    people = {"small": 21, "usual": 210}[size]
+    return race_with_cpm(people, rng, numba.njit(rescorla_wagner), "with numba")
+
+
+@benchmark("Fit each person", sizes=("large",))
+def many_people(size, rng):
+    frame = simulated_people(rng, 2100)
+    work = f"2,100 people, 40 trials, 3 parameters, {RESTARTS} starts"
+    return Race(work, lambda: fit_with_whynet(frame, by="participant", bootstrap=0))
+
+
+@benchmark("Fit pooled")
+def pooled(size, rng):
+    import numba
+
+    people = {"small": 21, "usual": 210, "large": 2100}[size]
+    frame = simulated_people(rng, people)
+    one_person = numba.njit(rescorla_wagner)
+
+    @numba.njit
+    def everyone(cause, effect, rate):
+        expected = np.empty(len(cause))
+        for first in range(0, len(cause), 40):
+            rows = slice(first, first + 40)
+            expected[rows] = one_person(cause[rows], effect[rows], rate)[0]
+        return (expected,)
+
+    return Race(
+        f"{people:,} people, 40 trials, 3 parameters, {RESTARTS} starts",
+        lambda: np.array([fit_with_whynet(frame, bootstrap=0).log_likelihood]),
+        "cpm-toolbox, SessionWrapper with numba",
+        lambda: fit_with_cpm(frame.assign(participant=1), everyone),
+        as_good,
+    )
+
+
+def command_race(name, people, rng, *options):
+    frame = simulated_people(rng, people)
+    folder = tempfile.TemporaryDirectory()
+    frame.to_csv(Path(folder.name, "trials.csv"), index=False)
+
+    def run():
+        data, out = Path(folder.name, "trials.csv"), Path(folder.name, "out")
+        columns = ["--cause", "cause", "--effect", "effect", "--participant", "participant"]
+        return commands.whynet(name, data, *columns, "--out", out, *options)
+
+    return Race(f"{people:,} people, 40 trials, the default learners", run)
+
+
+@benchmark("whynet learn")
+def learn_command(size, rng):
+    return command_race("learn", {"small": 21, "usual": 210, "large": 2100}[size], rng)
+
+
+@benchmark("whynet fit", sizes=("small", "usual"))
+def fit_command(size, rng):
+    return command_race("fit", {"small": 21, "usual": 210}[size], rng, "--predictions", "yes")

@@ -1,0 +1,130 @@
+"""``whynet fit``: which learner describes people's ratings or predictions."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from whynet.graphs.errors import WhynetError
+
+from . import trial_options as options
+from .trial_options import option
+
+if TYPE_CHECKING:
+    from ..learning import Trials
+
+
+def fit(
+    data: options.Data,
+    cause: options.Causes = None,
+    effect: options.Effect = "effect",
+    participant: options.Participant = None,
+    condition: options.Condition = None,
+    ratings: Annotated[
+        list[str] | None,
+        option(
+            "--ratings",
+            "COLUMN",
+            "The column of ratings; with several causes, repeat as CAUSE=COLUMN.  "
+            "[default: rating]",
+        ),
+    ] = None,
+    predictions: Annotated[
+        str | None, option("--predictions", "COLUMN", "Fit these yes or no predictions instead.")
+    ] = None,
+    model: options.Learners = None,
+    each: Annotated[bool, typer.Option("--each", help="Fit each participant apart.")] = False,
+    cross_validate: Annotated[
+        str | None,
+        option(
+            "--cross-validate",
+            "COLUMN",
+            "Hold out its values in turn, or none.  [default: participant, if pooled]",
+        ),
+    ] = None,
+    scale: Annotated[
+        str | None,
+        option("--scale", "NAME", "linear or power; for predictions logistic, probability, lapse."),
+    ] = None,
+    fix: Annotated[
+        list[str] | None, option("--fix", "NAME=NUMBER", "Hold a parameter fixed. Repeatable.")
+    ] = None,
+    restarts: Annotated[int, option("--restarts", "N", "Starting points of each search.")] = 5,
+    bootstrap: Annotated[
+        int | None,
+        option("--bootstrap", "N", "Resamples for the intervals.  [default: 200; with --each, 0]"),
+    ] = None,
+    seed: Annotated[int, option("--seed", "N", "Seeds the searches, folds and resamples.")] = 0,
+    jobs: Annotated[int, option("--jobs", "N", "Workers; -1 for every core.")] = 1,
+    out: Annotated[Path, option("--out", "DIR", "The folder to write.")] = Path("whynet-fit"),
+    trial: options.Order = None,
+    value: options.Values = None,
+    where: options.Where = None,
+    join_files: options.JoinFiles = False,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Fit and compare learners; write the comparison as CSV files and an HTML report."""
+    from ..fitting import compare
+    from ..reading import data_files
+    from ..reports.comparison import comparison_sections
+    from ..reports.writing import make_folder, write_report
+    from .terminal import print_table
+
+    if ratings and predictions:
+        raise WhynetError("Give either --ratings or --predictions.")
+    rated: dict[str, str] = {}
+    if ratings and len(cause or ()) > 1:
+        rated = dict(options.pairs(ratings, "--ratings", "CAUSE=COLUMN"))
+    elif ratings and len(ratings) > 1:
+        raise WhynetError("One cause takes one column of ratings. Give --ratings once.")
+    columns = [] if predictions else list(rated.values()) or ratings or ["rating"]
+    fixed = options.numbers(fix, "--fix", "NAME=NUMBER")
+    trials = options.read(
+        data,
+        cause,
+        value,
+        where,
+        effect=effect,
+        participant=participant,
+        condition=condition,
+        ratings=columns,
+        responses=[predictions] if predictions else [],
+        trial=trial,
+        join_files=join_files,
+        sheet=sheet,
+        decimal=decimal,
+        encoding=encoding,
+    )
+    if cross_validate is None and not each and trials.keys["participant"].nunique() > 1:
+        cross_validate = "participant"
+    make_folder(out)
+    comparison = compare(
+        _models(model, trials),
+        trials,
+        ratings=None if predictions else rated or columns[0],
+        predictions=predictions,
+        by="participant" if each else None,
+        cross_validate=None if cross_validate == "none" else cross_validate,
+        scale=scale,
+        fixed=fixed,
+        restarts=restarts,
+        bootstrap=(0 if each else 200) if bootstrap is None else bootstrap,
+        seed=seed,
+        jobs=jobs,
+    )
+    sections = comparison_sections(comparison, f"{trials.summary} Seed {seed}.", fixed)
+    report = write_report("Which learner describes these people?", sections, out, data_files(data))
+    print_table(comparison.heading, comparison.summary)
+    typer.echo("\n".join([*comparison.notes, f"Wrote {report}"]))
+
+
+def _models(names: list[str] | None, trials: "Trials") -> dict[str, Any]:
+    from ..fitting import Model
+
+    models: dict[str, Any] = {name: name for name in names or options.USUAL_LEARNERS}
+    if len(trials.causes) > 1 and "bayesian" in models:
+        # With several causes one run is slow, and a search would take hundreds of them.
+        models["bayesian"] = Model("bayesian", parameters=[])
+    return models

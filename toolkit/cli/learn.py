@@ -1,0 +1,75 @@
+"""``whynet learn``: each learner's trial-by-trial values."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from whynet.graphs.errors import WhynetError, listing
+from whynet.graphs.saving import refuse_overwriting, replacing
+
+from . import trial_options as options
+from .trial_options import option
+
+
+def learn(
+    data: options.Data,
+    cause: options.Causes = None,
+    effect: options.Effect = "effect",
+    participant: options.Participant = None,
+    condition: options.Condition = None,
+    model: options.Learners = None,
+    settings: Annotated[
+        list[str] | None,
+        option("--set", "NAME=NUMBER", "Set a parameter in every learner that has it. Repeatable."),
+    ] = None,
+    out: Annotated[Path, option("--out", "DIR", "The folder to write.")] = Path("whynet-learn"),
+    trial: options.Order = None,
+    value: options.Values = None,
+    where: options.Where = None,
+    join_files: options.JoinFiles = False,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Run learners over people's trials, and write a CSV file of each one's values."""
+    from tqdm import tqdm
+
+    from .. import learning
+    from ..reading import data_files
+    from ..reports.spreadsheet import write_csv
+
+    learners = {name: learning.as_learner(name) for name in model or options.USUAL_LEARNERS}
+    values = options.numbers(settings, "--set", "NAME=NUMBER")
+    known = dict.fromkeys(name for learner in learners.values() for name in learner.parameters)
+    if unknown := [name for name in values if name not in known]:
+        raise WhynetError(f"Cannot set {listing(unknown)}. The parameters are {listing(known)}.")
+    paths = {name: out / f"{name}.csv" for name in learners}
+    inputs = data_files(data)
+    for path in paths.values():
+        refuse_overwriting(path, inputs)
+    trials = options.read(
+        data,
+        cause,
+        value,
+        where,
+        effect=effect,
+        participant=participant,
+        condition=condition,
+        trial=trial,
+        keep=[],
+        join_files=join_files,
+        sheet=sheet,
+        decimal=decimal,
+        encoding=encoding,
+    )
+    from ..reports.writing import make_folder
+
+    make_folder(out)
+    with ExitStack() as pending:  # no file is replaced until all are written
+        for name, learner in tqdm(learners.items(), "Learning", leave=False, delay=2):
+            own = {key: number for key, number in values.items() if key in learner.parameters}
+            scratch = pending.enter_context(replacing(paths[name]))
+            write_csv(learning.learn(learner.with_values(own), trials), scratch)
+    typer.echo("\n".join(f"Wrote {path}" for path in paths.values()))

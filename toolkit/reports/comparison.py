@@ -1,0 +1,76 @@
+"""The report on a comparison of fitted models."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from whynet import viz
+
+from ..fitting import Comparison, Fit
+from .document import FigureBlock, Section, TableBlock
+
+
+def comparison_sections(
+    comparison: Comparison, about: str, fixed: Mapping[str, float]
+) -> list[Section]:
+    """Lay out the ranking, then each model's fit. `about` describes the data."""
+    if fixed:
+        about += f" Fixed: {', '.join(f'{name} = {x:g}' for name, x in fixed.items())}."
+    fits = [(name, comparison.fits[name]) for name in comparison.table.index]
+    return [_ranking(comparison, about)] + [
+        _one_model(name, fit, rank) for rank, (name, fit) in enumerate(fits, 1)
+    ]
+
+
+def _ranking(comparison: Comparison, about: str) -> Section:
+    table = comparison.table
+    shown = ["behind", "r"] if table["means_r"].notna().any() else ["behind"]
+    figure, axes = viz.panels(1, len(shown), size=(2.6 + 2.6 * len(shown), 1.3 + 0.35 * len(table)))
+    for ax, show in zip(axes.flat, shown, strict=True):
+        comparison.plot(ax, show)
+        ax.tick_params(labelleft=show == shown[0])
+    close = table.index[1:][(table["behind"] <= 2 * table["behind_se"]).to_numpy()[1:]]
+    verdict = f"The best is {comparison.best}."
+    if len(close):
+        verdict += f" These data do not tell it apart from {', '.join(close)}, which lie"
+        verdict += f"{'s' * (len(close) == 1)} within two standard errors."
+    estimates = pd.concat({name: fit.estimates for name, fit in comparison.fits.items()})
+    statistics = pd.concat({name: fit.statistics for name, fit in comparison.fits.items()})
+    return Section(
+        "The comparison",
+        [
+            about,
+            f"{comparison.heading}. {verdict}",
+            TableBlock(
+                "summary",
+                "k counts the estimates. “r of means” is over the mean responses to each item. "
+                "“Behind” is the distance from the best model in units of log-likelihood, and SE "
+                "its standard error.",
+                comparison.summary,
+            ),
+            FigureBlock("comparison", "The models, best first, with 95% intervals.", figure),
+            *comparison.notes,
+            TableBlock("comparison", "All figures", table.reset_index(), shown=False),
+            TableBlock("estimates", "All estimates", _by_model(estimates), shown=False),
+            TableBlock("fits", "The figures of each fit", _by_model(statistics), shown=False),
+        ],
+    )
+
+
+def _by_model(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.droplevel(1).rename_axis("model").reset_index(allow_duplicates=True)
+
+
+def _one_model(name: str, fit: Fit, rank: int) -> Section:
+    figure, axes = viz.panels(size=(5.6, 3))
+    fit.plot(axes[0, 0])
+    caption = "Estimates, with 95% bootstrap intervals where they were computed"
+    if fit.by is not None:
+        caption = f"Estimates over the fits by {fit.by}"
+    return Section(
+        name,
+        [
+            TableBlock(f"model_{rank}", caption, fit.summary),
+            FigureBlock(f"model_{rank}", f"People (points) against {name}, as fitted.", figure),
+        ],
+    )

@@ -1,0 +1,73 @@
+"""The report on the rules for the 114 contingency conditions."""
+
+from whynet import viz
+
+from ..reports.document import FigureBlock, Section, TableBlock
+from . import contingency
+from .contingency import BEST, FROM_THE_LITERATURE
+
+_SHOWN = {"ei": "EI rule", BEST: "Anchored EI rule"}
+
+
+def section() -> Section:
+    """Fit and cross-validate every rule, and set the best beside the best from the literature."""
+    comparison = contingency.compare()
+    table, best = comparison.table, comparison.fits[BEST]
+    rules = table[["r", "held_out_r", "held_out_rmse"]].reset_index()
+    rules.columns = ["Rule", "r, in sample", "r, held out", "RMSE, held out"]
+    rules.insert(1, "Parameters", [len(contingency.RULES[name][1]) for name in table.index])
+    origins = ["literature" if name in FROM_THE_LITERATURE else "whynet" for name in table.index]
+    rules.insert(1, "From", origins)
+
+    figure, axes = viz.panels(1, 2, size=(7.4, 3.3))
+    for ax, (name, title) in zip(axes.flat, _SHOWN.items(), strict=True):
+        viz.scatter(
+            comparison.fits[name].predictions,
+            "held_out",
+            "rating",
+            group="framing",
+            identity=True,
+            legend=name == BEST,
+            xlabel="Predicted from the other studies",
+            ylabel="Mean rating",
+            title=title,
+            ax=ax,
+        )
+    predictions = contingency.ratings().assign(
+        **{name: fit.predictions["held_out"] for name, fit in comparison.fits.items()}
+    )
+    in_sample, held_out = table["r"], table["held_out_r"]
+    return Section(
+        "A better rule for the 114 contingency conditions",
+        [
+            "The usual rules see only the 2×2 table, but people also answer a question. In the "
+            "anchored EI rule they weigh the trials that confirm the hypothesis they were asked "
+            "about against those that do not; and a one-sided question, such as how strongly the "
+            f"cause produces the effect, draws the answer {best.parameters['anchor']:.0%} of the "
+            "way to its own end of the scale.",
+            f"The rule reaches r = {in_sample[BEST]:.3f} in sample, and {held_out[BEST]:.3f} when "
+            "each study is predicted from the others, rating scale included. The EI rule of "
+            f"Perales and Shanks (2007) reaches {in_sample['ei']:.3f} and {held_out['ei']:.3f}. "
+            f"{len(table) - len(FROM_THE_LITERATURE)} new candidates were tried, and all are "
+            "listed. They were devised with these data in view and the best was chosen by its "
+            "held-out figure, which that choice flatters.",
+            TableBlock(
+                "contingency_rules",
+                f"Rules against the {best.n} conditions; parameters are besides the rating scale",
+                rules,
+                headline=True,
+            ),
+            FigureBlock(
+                "contingency_held_out",
+                "Each condition's mean rating against its prediction from the other "
+                f"{comparison.folds - 1} studies, by the question that was asked.",
+                figure,
+            ),
+            TableBlock(
+                "contingency_anchored_ei",
+                "The anchored EI rule, fitted to all conditions",
+                best.estimates[["parameter", "estimate"]],
+            ),
+            TableBlock("contingency_held_out", "Held-out predictions", predictions, shown=False),
+        ],
+    )
