@@ -74,7 +74,8 @@ class Question:
         if logs.max() == -np.inf:
             raise self._impossible()
         values: Floats = np.exp(logs - logs.max())
-        return values / values.sum()
+        values /= values.sum()
+        return values
 
     def _factors(self, nodes: Iterable[Name]) -> list[Factor]:
         """The factors of `nodes`, the evidence and their ancestors; the others sum to 1."""

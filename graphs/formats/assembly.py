@@ -60,10 +60,14 @@ def drawing_of(node: Name, attributes: Mapping[str, Any]) -> dict[str, Any]:
         drawing["label"] = str(label)
     if (pos := attributes.get("pos")) is not None:
         pair = isinstance(pos, list | tuple | np.ndarray) and len(pos) == 2
-        if not pair or not all(isinstance(x, Real) and abs(x) < 1e300 for x in pos):
+        if not pair or not all(map(_is_coordinate, pos)):
             raise WhynetError(f"Node {node!r}: pos must be two numbers, not {pos!r:.80}.")
         drawing["pos"] = (float(pos[0]), float(pos[1]))
     return drawing
+
+
+def _is_coordinate(value: Any) -> bool:
+    return isinstance(value, float | Real) and bool(-1e300 < value < 1e300)
 
 
 @dataclass

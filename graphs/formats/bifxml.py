@@ -110,6 +110,7 @@ def _declarations(
             while number > 1 and own in taken:
                 own += "_"
             taken.add(own)
+            term = term if term.parents else _with_idle_parent(net, term)
             parents = list(map(_text, term.parents))
             shown = drawing if number == 1 else {}
             yield Declaration(own, "utility", ["0"], parents, term.values, drawing=shown)
@@ -126,12 +127,20 @@ def _declarations(
         yield Declaration(name, "decision", states, parents, drawing=drawing)
 
 
+def _with_idle_parent(net: DecisionNetwork, constant: Table) -> Table:
+    """pyAgrum cannot solve a network in which a utility has no parent."""
+    parents = [*net.nodes_of("decision"), *net.nodes_of("chance")][:1]
+    states = tuple(map(net.states, parents))
+    return Table(tuple(parents), states, np.full(tuple(map(len, states)), constant.values))
+
+
 def _text(name: Name) -> str:
     return " ".join(str(name).split())
 
 
 def _as_text(names: Iterable[Name], what: str) -> list[str]:
-    written = list(as_names(map(_text, names), f"{what}, as text,"))
+    written = list(map(_text, names))
+    as_names(written, f"{what}, as text,")
     if "" in written:
         raise WhynetError(f"{what} include an empty one, which BIFXML cannot hold. Use .json.")
     return written

@@ -26,6 +26,7 @@ def read_xdsl(root: Element) -> DecisionNetwork | CausalNetwork:
         raise WhynetError("<dynamic> networks are not supported. Unroll the network in GeNIe.")
     elements = root.findall("nodes/*")
     nodes = [_node(element) for element in elements]
+    _refuse_agrum_order(root, nodes)
     by_name = {node.name: node for node in nodes}
     for element in root.iterfind("extensions/genie//node"):
         if (node := by_name.get(element.get("id", ""))) is not None:
@@ -58,6 +59,16 @@ def _node(element: Element) -> Declaration:
     elif table is not None:
         node.numbers = parse_numbers(name, table)
     return node
+
+
+def _refuse_agrum_order(root: Element, nodes: list[Declaration]) -> None:
+    """aGrUM 3.3 makes the first parent change fastest, where GeNIe has the last."""
+    apps = [genie.get("app", "") for genie in root.iterfind("extensions/genie")]
+    if any("agrum" in app.lower() for app in apps) and any(len(x.parents) > 1 for x in nodes):
+        raise WhynetError(
+            "pyAgrum wrote this file, and may have ordered its tables otherwise than GeNIe does. "
+            "Save it from pyAgrum as .bifxml."
+        )
 
 
 def _read_drawing(element: Element, node: Declaration) -> None:

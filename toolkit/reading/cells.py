@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from numbers import Real
 from typing import Any
 
@@ -40,15 +41,18 @@ class Vocabulary:
 
     def __init__(self, words: Mapping[Any, Any]) -> None:
         self.exact: dict[str, float] = {}
-        self.shapes: list[tuple[list[str], float]] = []
+        self.shapes: list[tuple[str, float]] = []
         for word, meaning in words.items():
-            if meaning is not None and not (np.isscalar(meaning) and meaning in (0, 1)):
+            if meaning is not None and not (
+                isinstance(meaning, Real | np.bool_) and meaning in (0, 1)
+            ):
                 raise WhynetError(f"values must map {word!r} to 1, 0 or None, not {meaning!r}.")
             flag, key = math.nan if meaning is None else float(meaning), _word(word)
-            if self.exact.setdefault(key, flag) not in (flag,):
+            if not np.array_equal(self.exact.setdefault(key, flag), flag, equal_nan=True):
                 raise WhynetError(f"values gives {word!r} two meanings. Letter case is ignored.")
-            if "*" in key.strip("*") or (key.strip("*") and "*" in key):
-                self.shapes.append((key.split("*"), flag))
+            if "*" in key and key.strip("*"):
+                # Only * is special: sentences may hold question marks and brackets.
+                self.shapes.append((key.replace("[", "[[]").replace("?", "[?]"), flag))
 
     def flags(self, cells: Sequence[Any], missing: frozenset[str] = MISSING) -> list[float]:
         """Each cell as 1 or 0; NaN if it is empty, and infinity if it is none of these."""
@@ -57,8 +61,8 @@ class Vocabulary:
     def _flag(self, word: str, missing: frozenset[str]) -> float:
         if word in self.exact:
             return self.exact[word]
-        for parts, flag in self.shapes:
-            if _has_shape(word, parts):
+        for shape, flag in self.shapes:
+            if fnmatchcase(word, shape):
                 return flag
         return math.nan if word in missing else FLAGS.get(word, math.inf)
 
@@ -67,10 +71,6 @@ def _word(cell: object) -> str:
     word = folded(cell)
     whole = _WHOLE.fullmatch(word)
     return whole[whole.lastindex or 0] if whole else word
-
-
-def _has_shape(word: str, parts: list[str]) -> bool:
-    return re.fullmatch(".*".join(map(re.escape, parts)), word) is not None
 
 
 def is_number(cell: object) -> bool:

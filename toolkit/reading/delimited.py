@@ -118,6 +118,7 @@ def _read_large(
         text.seek(start)
         # Unwanted columns are cut to one byte; with usecols, a row too long would pass unseen.
         types = {i: "category" if i in columns else "S1" for i in range(len(names))}
+        empty: Any = dict.fromkeys(numeric, ("", "NA"))
         with warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
             return pd.read_csv(
@@ -129,7 +130,7 @@ def _read_large(
                 dtype=types | dict.fromkeys(numeric, "float64"),
                 decimal=mark if mark != separator else ".",
                 keep_default_na=False,
-                na_values=dict.fromkeys(numeric, ("", "NA")),
+                na_values=empty,
                 skip_blank_lines=False,
                 skipinitialspace=True,
             )

@@ -66,7 +66,7 @@ def read_ratings(
     rows = chosen_rows(table, content, where)
     values = np.column_stack([table.numbers(name, rows) for name in items])
     rated = ~np.isnan(values)
-    rows = rated.any(axis=1)
+    rows = np.asarray(rated.any(axis=1))
     if not rows.any():
         raise WhynetError(
             f"{table.parts[0].file} has no rating in {listing(items)}. Name another column."
@@ -90,7 +90,8 @@ def read_ratings(
 
 def _items(table: Sheet, names: list[str], taken: tuple[str, ...]) -> tuple[str, dict[str, str]]:
     """The name of the column of items, and the item of each column of ratings."""
-    keys, items = set(), {}
+    keys = set()
+    items: dict[str, str] = {}
     for name in names:
         pattern, fillings = spread(table, name, taken) or (None, {name: name})
         key = pattern.key if pattern and len(names) == 1 else None

@@ -109,7 +109,7 @@ def participants(sheet: Sheet, choice: Choice, needed: Mask) -> pd.Categorical |
     if len(set(names)) < len(names):
         names = [path.relative_to(os.path.commonpath(paths)).as_posix() for path in paths]
     codes = np.repeat(np.arange(len(names), dtype=np.int32), np.diff(sheet.starts))
-    return pd.Categorical.from_codes(codes, pd.Index(names), validate=False)
+    return pd.Categorical.from_codes(codes, pd.Index(list[Any](names)), validate=False)
 
 
 def _refuse_unnamed_ids(sheet: Sheet, needed: Mask) -> None:

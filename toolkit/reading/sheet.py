@@ -4,6 +4,7 @@ A column is kept as codes into its distinct cells, so each spelling is interpret
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +35,7 @@ class Coded:
         return np.array(meanings, dtype=dtype)[self.codes]
 
 
-Column = Coded | pd.Series  # type: ignore[type-arg]
+Column = Coded | pd.Series
 
 
 def coded(column: Column | NDArray[Any]) -> Coded:
@@ -119,7 +120,7 @@ class Sheet:
         """The rows whose cell is not empty."""
         column = self.columns[name]
         if _is_numeric(column):
-            return np.asarray(pd.notna(column))  # type: ignore[arg-type]
+            return np.asarray(pd.notna(column))
         return ~self.among(name, {""})
 
     def flags(self, name: str, words: Vocabulary, rows: Mask, answers: bool = False) -> Positions:
@@ -162,18 +163,15 @@ class Sheet:
         if _is_numeric(column):
             return whole_if_possible(np.asarray(column)[rows])
         part, used = self._used(name, rows)
-        codes = part.codes[rows]
-        try:
-            if not any(is_code(part.cells[i]) for i in used):
-                meanings = self._numbers(part, used)
-                gaps = codes.min(initial=0) < 0
-                if gaps or whole_if_possible(meanings[used]).dtype.kind == "f":
-                    return meanings[codes]
-                return np.nan_to_num(meanings).astype(np.int64)[codes]
-        except BadCell:
-            pass
-        words = [None if folded(cell) in MISSING else label(cell) for cell in part.cells]
-        return pd.Series(words).array.take(codes)
+        codes, cells = part.codes[rows], [part.cells[i] for i in used]
+        with suppress(BadCell):
+            meanings = self._numbers(part, used)
+            wordless = not np.isnan(meanings).all() or all(folded(x) in MISSING for x in cells)
+            if wordless and not any(map(is_code, cells)):
+                whole = codes.min() >= 0 and whole_if_possible(meanings[used]).dtype.kind == "i"
+                return (np.nan_to_num(meanings).astype(np.int64) if whole else meanings)[codes]
+        words = [x.strip() if isinstance(x, str) else label(x) for x in part.cells]
+        return pd.Series([None if x in ("", "NA") else x for x in words]).array.take(codes)
 
     def _used(self, name: str, rows: Mask) -> tuple[Coded, list[int]]:
         column = self.coded(name)

@@ -38,7 +38,7 @@ def data_files(source: PathLike | Sequence[PathLike]) -> list[Path]:
     >>> [file.name for file in data_files("p*.csv")]
     ['p2.csv', 'p10.csv']
     """
-    entries = source if isinstance(source, list | tuple) else [source]
+    entries: Any = source if isinstance(source, list | tuple) else [source]
     if not entries or not all(isinstance(x, str | os.PathLike) for x in entries):
         raise WhynetError(f"Give a file, a folder, a glob or a DataFrame, not {source!r:.80}.")
     files = [file for entry in entries for file in _expand(os.path.expanduser(entry))]

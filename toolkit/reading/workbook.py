@@ -19,6 +19,10 @@ MAX_WORKBOOK_CELLS = 3 * 10**7
 Rows = list[list[Any]]
 
 
+class _Formula(str):
+    """The text of a formula, until its saved result is known."""
+
+
 def read_workbook(path: Path, wanted: Wanted, options: Options) -> Part:
     """Read the cells of an .xlsx file, with the values that its formulas had when it was saved."""
     file = str(path)
@@ -46,7 +50,7 @@ def read_workbook(path: Path, wanted: Wanted, options: Options) -> Part:
 
 
 def _read(stream: Any, wanted: Wanted, options: Options, file: str) -> tuple[int, Rows]:
-    book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+    book = openpyxl.load_workbook(stream, read_only=True)
     names = [x.title for x in book.worksheets]
     allowed = [x for x in names if options.sheet is None or folded(x) == folded(options.sheet)]
     if not allowed:
@@ -62,7 +66,19 @@ def _read(stream: Any, wanted: Wanted, options: Options, file: str) -> tuple[int
     if len(headers) > 1:
         raise WhynetError(f"{file}: the sheets {listing(headers)} all fit. Choose one with sheet=.")
     ((name, header),) = headers.items()
-    return header, _rows(book[name], file)
+    rows = _rows(book[name], file)
+    if any(isinstance(cell, _Formula) for row in rows for cell in row):
+        _fill_in_results(rows, openpyxl.load_workbook(stream, read_only=True, data_only=True)[name])
+    return header, rows
+
+
+def _fill_in_results(rows: Rows, results: Any) -> None:
+    """A formula that was never computed stays as text, so that it is not taken for empty."""
+    results.reset_dimensions()
+    for row, computed in zip(rows, results.iter_rows(), strict=True):
+        for i, cell in enumerate(computed[: len(row)]):
+            if isinstance(row[i], _Formula) and (cell.value is not None or cell.data_type != "n"):
+                row[i] = _shown(cell)
 
 
 def _rows(sheet: Any, file: str, most: int | None = None) -> Rows:
@@ -81,6 +97,8 @@ def _rows(sheet: Any, file: str, most: int | None = None) -> Rows:
 
 def _shown(cell: Any) -> Any:
     value = cell.value
+    if cell.data_type == "f":
+        return _Formula(getattr(value, "text", value))
     if type(value) is int and len(cell.number_format) > 1 and set(cell.number_format) == {"0"}:
         return f"{value:0{len(cell.number_format)}}"  # 7, formatted to show as 007
     return "" if value is None else value
