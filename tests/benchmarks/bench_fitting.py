@@ -10,6 +10,7 @@ from case import Race, benchmark
 import whynet as wn
 from support.people import chance_of_yes, rescorla_wagner, simulated_people
 
+PEER = "cpm-toolbox, SessionWrapper with numba"
 RESTARTS = 5
 RANGES = {"rate": (0, 1), "slope": (0, 20), "bias": (-5, 5)}
 MODEL = wn.Model(wn.RescorlaWagner(), ["rate"])
@@ -50,23 +51,20 @@ def as_good(ours, theirs):
     return np.median(np.abs(gap)) < 1e-3 and gap.mean() > -0.005
 
 
-def race_with_cpm(people, rng, learn, how):
-    frame = simulated_people(rng, people)
-    return Race(
-        f"{people} people, 40 trials, 3 parameters, {RESTARTS} starts",
-        lambda: fit_with_whynet(frame, by="participant", bootstrap=0).statistics["log_likelihood"],
-        f"cpm-toolbox, SessionWrapper {how}",
-        lambda: fit_with_cpm(frame, learn),
-        as_good,
-    )
-
-
 @benchmark("Fit each person", sizes=("small", "usual"))
 def each_person(size, rng):
     import numba
 
-    people = {"small": 21, "usual": 210}[size]
-    return race_with_cpm(people, rng, numba.njit(rescorla_wagner), "with numba")
+    people, learn = {"small": 21, "usual": 210}[size], numba.njit(rescorla_wagner)
+    frame = simulated_people(rng, people)
+    fit_with_cpm(frame.head(40), learn)  # imports and compiles, which is not to be timed
+    return Race(
+        f"{people} people, 40 trials, 3 parameters, {RESTARTS} starts",
+        lambda: fit_with_whynet(frame, by="participant", bootstrap=0).statistics["log_likelihood"],
+        PEER,
+        lambda: fit_with_cpm(frame, learn),
+        as_good,
+    )
 
 
 @benchmark("Fit each person", sizes=("large",))
@@ -92,10 +90,11 @@ def pooled(size, rng):
             expected[rows] = one_person(cause[rows], effect[rows], rate)[0]
         return (expected,)
 
+    fit_with_cpm(frame.head(40), everyone)
     return Race(
         f"{people:,} people, 40 trials, 3 parameters, {RESTARTS} starts",
         lambda: np.array([fit_with_whynet(frame, bootstrap=0).log_likelihood]),
-        "cpm-toolbox, SessionWrapper with numba",
+        PEER,
         lambda: fit_with_cpm(frame.assign(participant=1), everyone),
         as_good,
     )

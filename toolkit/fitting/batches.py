@@ -12,7 +12,7 @@ import numpy as np
 
 from whynet.graphs.errors import LimitError, WhynetError
 
-from .objective import CELLS_AT_ONCE, Objective
+from .objective import Objective, problems_of
 from .optimiser import Array
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ def batches_of(objective: Objective, repeats: int) -> list[tuple[Array, Array]]:
     order = np.argsort(-sizes, kind="stable")
     batches, first = [], 0
     while first < total:
-        room = max(1, CELLS_AT_ONCE // sizes[order[first // repeats]])
+        room = problems_of(sizes[order[first // repeats]])
         last = min(total, first + min(room, objective.predictor.problems_at_once))
         rank, repeat = np.divmod(np.arange(first, last), repeats)
         batches.append((order[rank], repeat))

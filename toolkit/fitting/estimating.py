@@ -10,6 +10,7 @@ from .objective import Objective
 from .optimiser import Array
 from .responses import PARTICIPANT, Responses, levels_of
 
+RESAMPLE_TOLERANCE = 1e-3  # about this much log-likelihood; far finer than an interval
 FEWEST_UNITS = 5  # with fewer people than this, their responses are the units of sampling
 
 
@@ -38,7 +39,7 @@ def estimate(objective: Objective, effort: Effort, label: str) -> Estimated:
 
 def _fit(objective: Objective, effort: Effort, groups: Array) -> tuple[Array, ...]:
     sample = objective.sample(groups)
-    best = objective.solve(sample, effort.restarts, effort.seed)
+    best = objective.search(sample, effort.restarts, effort.seed)
     on_bound, flat, undefined = objective.diagnose(best, sample)
     real = sample.weights > 0
     per_group = (best.points, best.estimates, best.converged, on_bound, flat)
@@ -75,7 +76,7 @@ def intervals(
 
 
 def _refit(
-    objective: Objective, effort: Effort, groups: Array, hints: Array, unit: Array, number: int
+    objective: Objective, effort: Effort, groups: Array, starts: Array, unit: Array, number: int
 ) -> Array:
     """Resampling reweights the responses, so a learner still sees every trial in its order."""
     sample = objective.sample(groups)
@@ -86,7 +87,8 @@ def _refit(
     # NumPy gives the last unit what rounding leaves over, so the padding goes first.
     drawn = rng.multinomial(sizes[:, 0], shares[:, ::-1])[:, ::-1]
     weights = sample.weights * np.take_along_axis(drawn, units, axis=1)
-    return objective.solve(replace(sample, weights=weights), 1, effort.seed, hints).estimates
+    tolerance = RESAMPLE_TOLERANCE / weights.shape[1]
+    return objective.solve(replace(sample, weights=weights), starts[:, None], tolerance).estimates
 
 
 def hold_out(objective: Objective, fold: Array, effort: Effort, label: str) -> tuple[Array, Array]:
@@ -101,9 +103,9 @@ def hold_out(objective: Objective, fold: Array, effort: Effort, label: str) -> t
 def _predict_fold(
     objective: Objective, effort: Effort, groups: Array, folds: Array, fold: Array
 ) -> tuple[Array, Array, Array]:
-    """No hint from the full fit is used, because that has seen the held-out responses."""
+    """The full fit is no starting point, because it has seen the held-out responses."""
     sample = objective.sample(groups)
     held = (fold[sample.rows] == folds[:, None]) & (sample.weights > 0)
     training = replace(sample, weights=sample.weights * ~held)
-    best = objective.solve(training, effort.restarts, effort.seed)
+    best = objective.search(training, effort.restarts, effort.seed)
     return sample.rows[held], best.expected[held], best.log_likelihood[held]

@@ -84,8 +84,8 @@ class _Layout:
 
     def read(self, trace: Trace, rows: Any, places: Array) -> Array:
         if self.cause is None:
-            return trace.prediction[places]
-        return trace.strength[places, self.cause[rows]]
+            return trace.prediction.take(places, axis=-1)
+        return np.ascontiguousarray(trace.strength[..., places, self.cause[rows]])
 
 
 class OneAtATime(RememberingPredictor):
@@ -117,15 +117,29 @@ class AllAtOnce:
             halves = np.array_split(np.arange(len(trials)), 2)
             parts = [({name: x[at] for name, x in parameters.items()}, sample[at]) for at in halves]
             return np.concatenate([self(*part) for part in parts])
+        if (sample.groups == sample.groups[0]).all():
+            values = self._one_group(parameters, sample)
+        else:
+            values = self._own_runs(parameters, sample, trials)
+        values[np.isnan(values)] = np.inf  # here NaN marks a run that diverged
+        return values
+
+    def _one_group(self, parameters: Mapping[str, Array], sample: Sample) -> Array:
+        """Settings that share their trials run abreast, which is several times quicker."""
+        rows = sample.rows[0]
+        if not sample.notes:
+            sample.notes.extend([self.layout.take(sample.groups[:1])[0], self.layout.offset[rows]])
+        sequences, places = sample.notes
+        return self.layout.read(self.learner.trace_many(sequences, parameters), rows, places)
+
+    def _own_runs(self, parameters: Mapping[str, Array], sample: Sample, trials: Array) -> Array:
         if not sample.notes:
             places = self.layout.offset[sample.rows] + (np.cumsum(trials) - trials)[:, None]
             sample.notes.extend([*self.layout.take(sample.groups), places])
         sequences, runs, places = sample.notes
         settings = {name: x.repeat(runs)[None] for name, x in parameters.items()}
         many = self.learner.trace_many(sequences, settings)
-        values = self.layout.read(Trace(many.strength[0], many.prediction[0]), sample.rows, places)
-        values[np.isnan(values)] = np.inf  # here NaN marks a run that diverged
-        return values
+        return self.layout.read(Trace(many.strength[0], many.prediction[0]), sample.rows, places)
 
 
 class Constant:

@@ -15,6 +15,7 @@ from .optimiser import Array
 INTERCEPT, SLOPE, NOISE = "scale_intercept", "scale_slope", "noise_sd"
 LEAST_NOISE = 1e-3  # of the ratings' SD; without it a perfect fit has an infinite likelihood
 ROUNDING = 1e-9
+LEAST_VARIANCE = 1e-6  # a certain response would otherwise forbid every step
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,13 @@ class Ratings:
             slope = np.where(varies, np.maximum(together / spread, 0), 0)
         return height + slope * centred, {INTERCEPT: height - slope * pivot, SLOPE: slope}
 
-    def residuals(self, expected: Array, sample: Sample) -> Array:
-        """Numbers whose sum of squares is least where the likelihood is greatest."""
-        scaled: Array = np.sqrt(sample.weights) * (expected - sample.observed)
-        return scaled
+    def loss(self, expected: Array, sample: Sample) -> Array:
+        """Return, for each problem, a number that is least where the likelihood is greatest."""
+        return _total(0.5 * (expected - sample.observed) ** 2, sample)
+
+    def slopes(self, expected: Array, sample: Sample) -> tuple[Array, Array]:
+        """Return the loss's slope in each expected response, and its mean second derivative."""
+        return sample.weights * (expected - sample.observed), sample.weights
 
     def log_likelihood(self, expected: Array, observed: Array, noise: Array) -> Array:
         z = (observed - expected) / noise
@@ -97,17 +101,22 @@ class Predictions:
     def expect(
         self, values: Array, sample: Sample, fixed: Mapping[str, float]
     ) -> tuple[Array, dict[str, Array]]:
+        if values.min() >= 0 and values.max() <= 1:
+            return values, {}
         chances = np.where(np.isnan(values), sample.chance, values)
         impossible = np.abs(chances - 0.5) > 0.5 + ROUNDING
         return np.where(impossible, np.nan, np.clip(chances, 0, 1)), {}
 
-    def residuals(self, expected: Array, sample: Sample) -> Array:
-        surprise = -2 * self.log_likelihood(expected, sample.observed, None)
-        deviance: Array = np.sqrt(np.where(sample.weights > 0, sample.weights * surprise, 0))
-        return deviance
+    def loss(self, expected: Array, sample: Sample) -> Array:
+        return _total(-self.log_likelihood(expected, sample.observed, None), sample)
+
+    def slopes(self, expected: Array, sample: Sample) -> tuple[Array, Array]:
+        pull = sample.weights / (1 - sample.observed - expected)
+        variance = np.maximum(expected * (1 - expected), LEAST_VARIANCE)
+        return _finite(pull), sample.weights / variance
 
     def log_likelihood(self, expected: Array, observed: Array, noise: Array | None) -> Array:
-        logged: Array = np.log(np.where(observed > 0, expected, 1 - expected))
+        logged: Array = np.log(np.abs(1 - observed - expected))  # p for a yes, 1 - p for a no
         return logged
 
     def draw(self, expected: Array, noise: Array, response: Array, rng: Generator) -> Array:
@@ -118,6 +127,10 @@ class Choices(Predictions):
     """One of several options. Each option has a row, on which 1 is observed if it was chosen."""
 
     name = "choices"
+
+    def slopes(self, expected: Array, sample: Sample) -> tuple[Array, Array]:
+        pull = -sample.weights * sample.observed / expected
+        return _finite(pull), sample.weights / np.maximum(expected, LEAST_VARIANCE)
 
     def log_likelihood(self, expected: Array, observed: Array, noise: Array | None) -> Array:
         logged: Array = np.log(np.where(observed > 0, expected, 1))
@@ -130,6 +143,18 @@ class Choices(Predictions):
         fastest = np.maximum.reduceat(speed, np.flatnonzero(begins))[np.cumsum(begins) - 1]
         chosen: Array = (speed == fastest).reshape(expected.shape).astype(float)
         return chosen
+
+
+def _total(losses: Array, sample: Sample) -> Array:
+    """Sum the rows that count; a held-out row may be impossible without harm."""
+    total: Array = np.vecdot(sample.weights, losses)
+    if np.isnan(total).any():
+        total = np.vecdot(sample.weights, np.where(sample.weights > 0, losses, 0))
+    return np.where(np.isnan(total), np.inf, total)
+
+
+def _finite(values: Array) -> Array:
+    return values if np.isfinite(values.sum()) else np.where(np.isfinite(values), values, 0)
 
 
 Likelihood = Ratings | Predictions

@@ -10,11 +10,13 @@ from whynet.graphs.errors import WhynetError
 
 from ..parameters import Parameter
 from .likelihoods import INTERCEPT, LEAST_NOISE, NOISE, ROUNDING, SLOPE, Likelihood, Sample
-from .optimiser import Array, Residuals, jacobian, loss_of, minimise
+from .optimiser import Array, minimise
 from .scales import Scale
+from .surface import Surface
 
 CANDIDATES_PER_RESTART = 4  # for each free parameter
-CELLS_AT_ONCE = 250_000  # problems times rows
+TOLERANCE = 1e-9
+CELLS_AT_ONCE = 100_000  # problems times rows
 # With this standard error, as a share of the range, the 95% interval is as wide as the range.
 FLAT_ERROR = 1 / 1.96
 
@@ -72,10 +74,13 @@ class Objective:
         shares = zip(self.free.items(), points.T, strict=True)
         return {name: stretch(span, share) for (name, span), share in shares}
 
-    def values(self, parameters: Mapping[str, Array], sample: Sample) -> Array:
-        """Return the model's values on the response scale."""
+    def raw(self, parameters: Mapping[str, Array], sample: Sample) -> Array:
+        """Return the model's own values."""
         own = {name: x for name, x in parameters.items() if name not in self.scale.parameters}
-        raw = self.predictor(own, sample)
+        return self.predictor(own, sample)
+
+    def scaled(self, raw: Array, parameters: Mapping[str, Array], sample: Sample) -> Array:
+        """Put the model's values on the response scale; a failure stays infinite."""
         scaling = {
             name: self.fixed[name] if name in self.fixed else parameters[name][:, None]
             for name in self.scale.parameters
@@ -84,61 +89,62 @@ class Objective:
         failed = np.isinf(raw)
         return np.where(failed, np.inf, scaled) if failed.any() else scaled
 
-    def expect(self, points: Array, sample: Sample) -> tuple[Array, dict[str, Array]]:
-        values = self.values(self.parameters_at(points), sample)
-        return self.likelihood.expect(values, sample, self.fixed)
-
-    def residuals(self, sample: Sample) -> Residuals:
-        return lambda points: self.likelihood.residuals(self.expect(points, sample)[0], sample)
+    def expect(
+        self, raw: Array, parameters: Mapping[str, Array], sample: Sample
+    ) -> tuple[Array, dict[str, Array]]:
+        """Return the expected responses, and the parameters that were solved on the way."""
+        return self.likelihood.expect(self.scaled(raw, parameters, sample), sample, self.fixed)
 
     @np.errstate(all="ignore")  # a hopeless point has an infinite loss, and is simply not chosen
-    def solve(
-        self, sample: Sample, restarts: int, seed: int, hints: Array | None = None
-    ) -> Solution:
-        """Fit each problem from its `restarts` best candidates, with its hint as one more."""
-        count = len(sample.groups)
-        starts = self._starts(sample, restarts, seed, hints)
-        problem_of = np.repeat(np.arange(count), len(starts) // count)
-        at_once = max(1, CELLS_AT_ONCE // sample.rows.shape[1])
+    def starts(self, sample: Sample, restarts: int, seed: int) -> Array:
+        """Return each problem's best points of a Latin hypercube, as (problems, restarts, axes).
 
-        def descend(first: int) -> tuple[Array, Array, Array]:
-            part = problem_of[first : first + at_once]
-            end = minimise(lambda at: self.residuals(sample[part[at]]), starts[first:][:at_once])
-            return end.points, end.loss, end.converged
+        All problems screen the same points, so a slow model is evaluated once at each.
+        """
+        count, size = len(sample.groups), len(self.free)
+        if not size:
+            return np.empty((count, 1, 0))
+        rng = np.random.default_rng(seed)
+        number = CANDIDATES_PER_RESTART * restarts * size
+        strata = rng.permuted(np.tile(np.arange(number), (size, 1)), axis=1).T
+        cube: Array = (strata + rng.random(strata.shape)) / number
+        together = min(number, max(1, problems_of(sample.rows.shape[1]) // count))
+        surface = Surface(self, sample[np.tile(np.arange(count), together)])
+        losses = [
+            surface.loss(np.arange(len(points) * count), points.repeat(count, axis=0))
+            for points in np.split(cube, range(together, number, together))
+        ]
+        ranked = np.concatenate(losses).reshape(number, count).argsort(axis=0, kind="stable")
+        return cube[ranked[:restarts].T]
 
-        ends = map(descend, range(0, len(starts), at_once))
+    @np.errstate(all="ignore")
+    def solve(self, sample: Sample, starts: Array, tolerance: float = TOLERANCE) -> Solution:
+        """Descend from each start, and keep each problem's best end."""
+        count, restarts, _ = starts.shape
+        problem_of, flat = np.arange(count).repeat(restarts), np.concatenate(starts)
+        at_once = problems_of(sample.rows.shape[1])
+        parts = [slice(first, first + at_once) for first in range(0, len(flat), at_once)]
+        ends = [minimise(Surface(self, sample[problem_of[x]]), flat[x], tolerance) for x in parts]
         points, loss, converged = map(np.concatenate, zip(*ends, strict=True))
-        best = loss.reshape(count, -1).argmin(axis=1) + np.searchsorted(problem_of, range(count))
+        best = loss.reshape(count, restarts).argmin(axis=1) + restarts * np.arange(count)
         if np.isinf(loss[best]).any():
             raise WhynetError(self.predictor.failure or _IMPOSSIBLE[self.likelihood.name])
         return self._solution(points[best], converged[best], sample)
 
-    def _starts(self, sample: Sample, restarts: int, seed: int, hints: Array | None) -> Array:
-        """Screen a Latin hypercube, the same for all problems so that evaluations are shared."""
-        count, size = len(sample.groups), len(self.free)
-        if not size:
-            return np.empty((count, 0))
-        rng = np.random.default_rng(seed)
-        number = CANDIDATES_PER_RESTART * restarts * size
-        strata = rng.permuted(np.tile(np.arange(number), (size, 1)), axis=1).T
-        cube = (strata + rng.random(strata.shape)) / number
-        candidates = np.broadcast_to(cube[:, None], (number, count, size))
-        if hints is not None:
-            candidates = np.concatenate([hints[None], candidates])
-        residuals = self.residuals(sample)
-        losses = np.array([loss_of(residuals(points)) for points in candidates])
-        chosen = np.argsort(losses, axis=0, kind="stable")[:restarts].T
-        return candidates[chosen, np.arange(count)[:, None]].reshape(-1, size)
+    def search(self, sample: Sample, restarts: int, seed: int) -> Solution:
+        """Fit each problem from scratch."""
+        return self.solve(sample, self.starts(sample, restarts, seed))
 
     def _solution(self, points: Array, converged: Array, sample: Sample) -> Solution:
-        expected, solved = self.expect(points, sample)
+        parameters = self.parameters_at(points)
+        expected, solved = self.expect(self.raw(parameters, sample), parameters, sample)
         noise = np.ones((len(points), 1))
         if NOISE in self.fixed:
             noise *= self.fixed[NOISE]
         elif NOISE in self.likelihood.solved:
             noise = np.sqrt(sample.mean((expected - sample.observed) ** 2))
             noise = solved[NOISE] = np.maximum(noise, _least_noise(sample))
-        found = self.parameters_at(points) | {name: x[:, 0] for name, x in solved.items()}
+        found = parameters | {name: x[:, 0] for name, x in solved.items()}
         estimates = np.array([found[name] for name in self.names]).T.reshape(len(points), -1)
         density = self.likelihood.log_likelihood(expected, sample.observed, noise)
         return Solution(points, estimates, converged, expected, density)
@@ -148,16 +154,16 @@ class Objective:
         """Say which estimates are on a bound, which are flat, and which rows are undefined."""
         points, size = solution.points, len(self.free)
         found = dict(zip(self.names, solution.estimates.T, strict=True))
-        residuals = self.residuals(sample)
-        slopes = jacobian(residuals, points, residuals(points))
-        slopes /= np.reshape(found.get(NOISE, self.fixed.get(NOISE, 1)), (-1, 1, 1))
-        information, directions = np.linalg.eigh(slopes @ slopes.mT)
+        surface, everyone = Surface(self, sample), np.arange(len(points))
+        surface.loss(everyone, points)
+        noise = np.reshape(found.get(NOISE, self.fixed.get(NOISE, 1)), (-1, 1, 1))
+        information, directions = np.linalg.eigh(surface.slopes(everyone, points)[1] / noise**2)
         # The floor keeps rounding in a flat direction from tainting the other parameters.
         variance = (directions**2 / np.maximum(information, 1e-4)[:, None]).sum(axis=2)
         on_bound, flat = np.zeros((2, *solution.estimates.shape), dtype=bool)
         on_bound[:, :size] = np.minimum(points, 1 - points) < 1e-6
         flat[:, :size] = variance > FLAT_ERROR**2
-        values = self.values(self.parameters_at(points), sample)
+        values = self.scaled(surface.raw, found, sample)
         if SLOPE in self.names[size:]:
             on_bound[:, self.names.index(SLOPE)] = found[SLOPE] == 0
             top, bottom = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
@@ -166,6 +172,12 @@ class Objective:
         if NOISE in found:
             on_bound[:, self.names.index(NOISE)] = found[NOISE] <= _least_noise(sample)[:, 0]
         return on_bound, flat, np.isnan(values)
+
+
+def problems_of(rows: int) -> int:
+    """Say how many problems of this size to step together."""
+    # Few enough to stay in the processor's cache, but a learner runs quickest on several abreast.
+    return max(1, CELLS_AT_ONCE // rows, min(8, 8 * CELLS_AT_ONCE // rows))
 
 
 def stretch(span: Parameter, share: Array) -> Array:

@@ -1,101 +1,88 @@
-"""Many small bounded least-squares problems, stepped together.
+"""Many small bounded minimisations, stepped together.
 
 SciPy's optimisers take one problem at a time, and their overhead is far above the cost of one
 person's likelihood. Here every restart of every person advances in the same array operations.
-The steps are Levenberg-Marquardt's. Where the loss has stopped falling quickly, the Gauss-Newton
-curvature is poor and BFGS updates take over (the hybrid of Fletcher and Xu).
+The steps are Fisher scoring with Levenberg-Marquardt damping. Where the Fisher information
+foretold a step's gain badly, BFGS updates of the curvature take over.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Residuals = Callable[[Array], Array]  # points (problems, parameters) -> (problems, rows)
 
 MOST_STEPS = 300
-TOLERANCE = 1e-8  # of the loss, as a share of it
 SHORTEST_STEP = 1e-9
-NUDGE = 1e-6
-QUICK_FALL = 0.2
 LEAST_DAMPING = 1e-10
+QUICK_FALL = 0.2  # while the loss falls by this share, the start is too far away to learn from
 
 
-@dataclass(frozen=True)
-class Minimum:
-    """Where each problem ended, half its sum of squares there, and whether it had settled."""
+class Losses(Protocol):
+    """`slopes` is asked only at the points that were last given to `loss`."""
+
+    def loss(self, problems: Array, points: Array) -> Array: ...
+
+    def slopes(self, problems: Array, points: Array) -> tuple[Array, Array]: ...
+
+
+class Minimum(NamedTuple):
+    """Where each problem ended, its loss there, and whether it had settled."""
 
     points: Array
     loss: Array
     converged: Array
 
 
-def loss_of(residuals: Array) -> Array:
-    """Half the sum of squares of each row; infinite where it cannot be computed."""
-    loss = 0.5 * np.einsum("jn,jn->j", residuals, residuals)
-    return np.where(np.isnan(loss), np.inf, loss)
+def minimise(losses: Losses, starts: Array, tolerance: float) -> Minimum:
+    """Descend within the unit cube from each row of `starts`.
 
-
-def jacobian(residuals: Residuals, points: Array, here: Array) -> Array:
-    """Forward differences that stay in the unit cube, as (problems, parameters, rows)."""
-    slopes = np.empty((*points.shape, here.shape[1]))
-    for axis in range(points.shape[1]):
-        nudge = np.where(points[:, axis] + NUDGE > 1, -NUDGE, NUDGE)
-        nudged = points.copy()
-        nudged[:, axis] += nudge
-        slopes[:, axis] = (residuals(nudged) - here) / nudge[:, None]
-    slopes[~np.isfinite(slopes)] = 0
-    return slopes
-
-
-def minimise(residuals_of: Callable[[Array], Residuals], starts: Array) -> Minimum:
-    """Minimise within the unit cube from each row of `starts`.
-
-    `residuals_of(problems)` returns the residual function of the problems at those positions.
+    A problem has settled when no step promises to remove a share `tolerance` of its loss.
     """
     count, size = starts.shape
     points = starts.copy()
-    here = residuals_of(np.arange(count))(points)
-    loss = loss_of(here)
+    loss = losses.loss(np.arange(count), points)
     running = np.isfinite(loss) & (size > 0)
     gradient, last_step = np.zeros((2, count, size))
     curvature = np.zeros((count, size, size))
-    damping = np.full(count, 1e-3)
-    slow = np.zeros(count, dtype=bool)
+    damping = np.full(count, 1e-4)
+    misled, refused = np.zeros((2, count), dtype=bool)
+
+    def propose(at: Array) -> tuple[Array, Array]:
+        trial = _step(points[at], gradient[at], curvature[at], damping[at])
+        step = trial - points[at]
+        return trial, -np.vecdot(step, gradient[at] + 0.5 * _times(curvature[at], step))
+
     moved = np.flatnonzero(running)
     for _ in range(MOST_STEPS):
         if moved.size:
-            slopes = jacobian(residuals_of(moved), points[moved], here[moved])
-            change = np.einsum("jpn,jn->jp", slopes, here[moved]) - gradient[moved]
-            updated, valid = _bfgs(curvature[moved], last_step[moved], change)
-            use_update = (slow[moved] & valid)[:, None, None]
-            curvature[moved] = np.where(use_update, updated, slopes @ slopes.mT)
-            gradient[moved] += change
+            slope, information = losses.slopes(moved, points[moved])
+            updated, valid = _bfgs(curvature[moved], last_step[moved], slope - gradient[moved])
+            use_update = (misled[moved] & valid)[:, None, None]
+            curvature[moved], gradient[moved] = np.where(use_update, updated, information), slope
         at = np.flatnonzero(running)
+        trial, hoped = propose(at)
+        # Damping can hide a long shallow valley, so it is lifted before stopping.
+        stalled = (np.abs(hoped) <= tolerance * loss[at]) & ~refused[at]
+        if stalled.any():
+            damping[at[stalled]] = LEAST_DAMPING
+            trial[stalled], hoped[stalled] = propose(at[stalled])
+        going = np.abs(hoped) > tolerance * loss[at]
+        running[at] = going = going & (np.abs(trial - points[at]) > SHORTEST_STEP).any(axis=1)
+        at, trial, hoped = at[going], trial[going], hoped[going]
         if not at.size:
             break
-        trial = _step(points[at], gradient[at], curvature[at], damping[at])
-        step = trial - points[at]
-        hoped = -np.vecdot(step, gradient[at] + 0.5 * _times(curvature[at], step))
-        there = residuals_of(at)(trial)
-        trial_loss = loss_of(there)
+        trial_loss = losses.loss(at, trial)
         gain = loss[at] - trial_loss
         better = gain > 0
-        negligible = np.abs(hoped) <= TOLERANCE * loss[at]
-        # Heavy damping can hide a long shallow valley, so it is lifted before stopping.
-        settled = negligible & (~better | (damping[at] <= LEAST_DAMPING))
-        running[at] = ~settled & (np.abs(step).max(axis=1) > SHORTEST_STEP)
-        factor = np.where(gain > 0.5 * hoped, np.where(negligible, 1e-4, 0.2), 1.5)
-        raised = np.maximum(damping[at] * 8, 1e-6)
-        damping[at] = np.where(better, np.maximum(damping[at] * factor, LEAST_DAMPING), raised)
-        moved = at[better]
-        slow[moved] = gain[better] < QUICK_FALL * loss[moved]
-        points[moved], last_step[moved] = trial[better], step[better]
-        here[moved], loss[moved] = there[better], trial_loss[better]
-        moved = moved[running[moved]]
+        eased = np.maximum(damping[at] * np.where(gain > 0.5 * hoped, 0.2, 1.5), LEAST_DAMPING)
+        damping[at] = np.where(better, eased, np.maximum(damping[at] * 8, 1e-6))
+        surprising = np.abs(gain - hoped) > 0.2 * hoped
+        misled[at] = (misled[at] | surprising) & (gain < QUICK_FALL * loss[at])
+        refused[at], moved = ~better, at[better]
+        last_step[moved] = trial[better] - points[moved]
+        points[moved], loss[moved] = trial[better], trial_loss[better]
     return Minimum(points, loss, ~running & np.isfinite(loss))
 
 

@@ -151,7 +151,7 @@ def _simulate_and_fit(
     bic = {}
     for name, objective in objectives.items():
         with blaming(name):
-            best = objective.solve(sample, effort.restarts, effort.seed)
+            best = objective.search(sample, effort.restarts, effort.seed)
         log_likelihood = np.where(sample.weights > 0, best.log_likelihood, 0).sum(axis=1)
         bic[name] = len(objective.names) * np.log(np.ptp(numbers, axis=1) + 1) - 2 * log_likelihood
         if name == source:
@@ -179,7 +179,8 @@ def _draw_people(
         for name, column in true.items():
             span, share = spans[name], rng.random(failed.sum())
             column[failed] = stretch(span, share) if isinstance(span, Parameter) else span
-        values = objective.values({name: true[name] for name in objective.free}, sample)
+        free = {name: true[name] for name in objective.free}
+        values = objective.scaled(objective.raw(free, sample), free, sample)
         expected = objective.likelihood.expect(values, sample, {INTERCEPT: 0, SLOPE: 1})[0]
         failed = ~np.isfinite(expected).all(axis=1)
         if not failed.any():

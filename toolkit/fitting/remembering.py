@@ -65,5 +65,5 @@ class RememberingPredictor(ABC):
             except (WhynetError, ArithmeticError) as error:  # other points may still work
                 self.failure = f"The model fails at every point tried. At {point}: {error}"
             else:
-                found[problem] = values[sample.rows[problem] - self.bounds[group]]
+                found[problem, : len(values)], found[problem, len(values) :] = values, values[-1]
         return found

@@ -31,9 +31,12 @@ def _signed_power(values: Array, chance: Array, scale_exponent: Array) -> Array:
 
 
 def _logistic(values: Array, chance: Array, scale_slope: Array, scale_bias: Array) -> Array:
-    log_odds = scale_slope * (values - 0.5) + scale_bias
-    odds_against: Array = np.exp(-np.clip(log_odds, -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS))
-    return 1 / (1 + odds_against)
+    # In place, because this is the innermost step of most fits.
+    result: Array = values * -scale_slope
+    result += scale_slope / 2 - scale_bias
+    np.exp(result.clip(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS, out=result), out=result)
+    result += 1
+    return np.reciprocal(result, out=result)
 
 
 def _lapse(values: Array, chance: Array, scale_lapse: Array) -> Array:
