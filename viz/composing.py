@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from .diagram import WRAP, Diagram, Node, describe
-from .edge_labels import Touch, place_labels
+from .edge_labels import Place, place_labels
 from .layout import Shapes, layered
 from .lettering import block, coloured, probability_bars, stack
 from .options import Options, keyed
@@ -35,8 +35,9 @@ _SMALLEST: dict[Form, tuple[int, int]] = {
     "diamond": (38, 34),
 }
 _PADDING: dict[Form, tuple[int, int]] = {"oval": (4, 2), "rectangle": (7, 5), "diamond": (2, 1)}
-_ROOMS = (1.0, 1.3, 1.7, 2.3, 3.2, 4.5, 7.0, 12.0, 25.0)
+_ROOMS = (1.0, 1.3, 1.7, 2.5, 4.0, 8.0, 20.0)
 _PANEL_GAP = 32.0
+_FEW_EDGES = 30
 
 
 def single(graph: object, options: Options) -> Scene:
@@ -86,17 +87,18 @@ def arrange(diagrams: list[Diagram], options: Options) -> list[list[Mark]]:
     labels = [_edge_labels(diagram, options) for diagram in diagrams]
     for room in _ROOMS:
         placed, arrows = _place(_largest(outlines), whole, options, room)
-        pictures, worst = [], Touch.NOTHING
+        pictures, worst = [], Place.ALONE
         for diagram, own, inside, words in zip(diagrams, outlines, contents, labels, strict=True):
             shapes = {name: own[name].moved(placed[name].centre) for name in own}
             lines = routes(shapes, diagram.edges, _fitting(arrows, shapes, placed))
-            written, touch = place_labels(words, lines, shapes.values())
+            written, place = place_labels(words, lines, shapes.values())
             marks: list[Mark] = [*lines, *shapes.values(), *written]
             marks += [x for name in own for x in moved(inside[name], *placed[name].centre)]
             pictures.append(marks)
-            worst = max(worst, touch)
-        # A label that only nears another edge is not worth a picture that is all gaps.
-        if worst == Touch.NOTHING or (worst == Touch.EDGE and room > 1.5):
+            worst = max(worst, place)
+        # Among many edges some label always meets one, and gaps only make the type smaller.
+        patient = room < 1.5 and len(whole.edges) <= _FEW_EDGES
+        if worst < (Place.ON_ANOTHER_EDGE if patient else Place.ON_A_NODE_OR_LABEL):
             break
     return pictures
 

@@ -5,53 +5,85 @@ from enum import IntEnum
 
 import numpy as np
 
+from .obstacles import Obstacles
 from .scene import Arrow, Mark, Points, Shape, bounds, moved
 
+# Shares of the way along an edge, from its middle outward.
 _STOPS = 0.5 + np.array([0, *(side * step for step in range(1, 11) for side in (-1, 1))]) * 0.042
 _BESIDE = 1.5
-_FROM_OTHERS = 3.5  # more than from its own edge, so that a reader knows which is meant
-_BLOCKED = 1e6
+_CLEAR, _WELL_CLEAR = 2.5, 7.0  # of other edges, so that a reader knows which one is meant
 
 
-class Touch(IntEnum):
-    NOTHING = 0
-    EDGE = 1
-    NODE_OR_LABEL = 2
+class Place(IntEnum):
+    """How good a label's place is, from best to worst."""
+
+    ALONE = 0
+    NEAR_ANOTHER_EDGE = 1
+    ON_ITS_EDGE = 2
+    ON_ANOTHER_EDGE = 3
+    ON_A_NODE_OR_LABEL = 4
 
 
 def place_labels(
     labels: Mapping[Hashable, list[Mark]], arrows: list[Arrow], shapes: Iterable[Shape]
-) -> tuple[list[Mark], Touch]:
-    """Return the labels in their places, and the worst that any of them touches.
+) -> tuple[list[Mark], Place]:
+    """Return the labels in their places, and the worst fit among them.
 
     A label without room beside its edge interrupts the edge, on a white ground.
     """
     if not labels:
-        return [], Touch.NOTHING
-    tracks = {arrow.owner: arrow.track for arrow in arrows}
-    ink = np.vstack([*tracks.values(), *(arrow.head() for arrow in arrows)])
-    whose = np.repeat([*range(len(arrows)), -1], [*map(len, tracks.values()), 3 * len(arrows)])
-    index = {owner: position for position, owner in enumerate(tracks)}
-    obstacles = list(shapes)
+        return [], Place.ALONE
+    ink, obstacles = _Ink(arrows), Obstacles(shapes)
     marks: list[Mark] = []
-    worst = Touch.NOTHING
+    worst = Place.ALONE
     # Short edges have the fewest places to offer, so they choose first.
-    for owner in sorted(labels, key=lambda x: len(tracks[x])):
-        half = np.ptp(bounds(labels[owner]), axis=0) / 2
-        spots = _spots(tracks[owner], half)
-        on_edge = np.arange(len(spots)) >= 2 * len(_STOPS)
-        low, high = spots.min(axis=0) - half - 8, spots.max(axis=0) + half + 8
-        near = np.flatnonzero(((ink > low) & (ink < high)).all(axis=1))
-        own = whose[near] == index[owner]
-        costs = _crossings(spots, half + _FROM_OTHERS, ink[near[~own]])
-        costs += np.where(on_edge, 0.5, _crossings(spots, half + 0.5, ink[near[own]]))
-        costs += _BLOCKED * _overlaps(spots, half + 1, obstacles)
-        best = int(costs.argmin())
-        if costs[best] >= 1:
-            worst = max(worst, Touch.NODE_OR_LABEL if costs[best] >= _BLOCKED else Touch.EDGE)
-        obstacles.append(ground := Shape("rectangle", spots[best], 2 * half + 1, "#ffffff"))
-        marks += [ground] * bool(costs[best]) + moved(labels[owner], *spots[best])
+    for index in sorted(range(len(arrows)), key=lambda i: len(arrows[i].track)):
+        if label := labels.get(arrows[index].owner):
+            half = np.ptp(bounds(label), axis=0) / 2
+            fit, spot = _best(_spots(arrows[index].track, half), half, index, ink, obstacles)
+            obstacles.add(Shape("rectangle", spot, 2 * half + (5, 1), "#ffffff"))
+            if fit >= Place.ON_ITS_EDGE:
+                marks.append(Shape("rectangle", spot, 2 * half + 1, "#ffffff"))
+            marks += moved(label, *spot)
+            worst = max(worst, fit)
     return marks, worst
+
+
+class _Ink:
+    """The points of all arrows, sorted from left to right. A head is nobody's own."""
+
+    def __init__(self, arrows: list[Arrow]) -> None:
+        points = np.vstack([*(x.track for x in arrows), *(x.head() for x in arrows)])
+        counts = [*(len(x.track) for x in arrows), 3 * len(arrows)]
+        order = np.argsort(points[:, 0], kind="stable")
+        self._x, self._y = points[order].T.copy()
+        self._whose = np.repeat([*range(len(arrows)), -1], counts)[order]
+
+    def judge(self, spot: Points, half: Points, own: int) -> tuple[Place, int]:
+        """Return how a label fits there, and how much of other edges it covers."""
+        (x, y), reach = spot, half + _WELL_CLEAR
+        first, last = self._x.searchsorted([x - reach[0], x + reach[0]])
+        near = first + np.flatnonzero(np.abs(self._y[first:last] - y) < reach[1])
+        gaps = np.maximum(np.abs(self._x[near] - x) - half[0], np.abs(self._y[near] - y) - half[1])
+        others = self._whose[near] != own
+        if covered := np.count_nonzero(gaps[others] < _CLEAR):
+            return Place.ON_ANOTHER_EDGE, int(covered)
+        if (gaps < 0).any():
+            return Place.ON_ITS_EDGE, 0
+        return Place.NEAR_ANOTHER_EDGE if others.any() else Place.ALONE, 0
+
+
+def _best(
+    spots: Points, half: Points, own: int, ink: _Ink, obstacles: Obstacles
+) -> tuple[Place, Points]:
+    best, chosen = (Place.ON_A_NODE_OR_LABEL, 0), spots[0]
+    for spot in spots:
+        judged = ink.judge(spot, half, own)
+        if judged < best and not obstacles.under(spot - half - 1, spot + half + 1):
+            best, chosen = judged, spot
+            if judged[0] == Place.ALONE:
+                break
+    return best[0], chosen
 
 
 def _spots(track: Points, half: Points) -> Points:
@@ -61,20 +93,6 @@ def _spots(track: Points, half: Points) -> Points:
     across = along[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*along.T), 1e-9)[:, None]
     # The lower side comes first: where edges converge downward, that is their outside.
     across *= np.where(across @ [-0.05, 1] < 0, -1, 1)[:, None]
-    offset = across * (np.abs(across) @ half + _BESIDE + 1)[:, None]
+    offset = across * (np.abs(across) @ (half + np.array([_BESIDE, 0])) + 1)[:, None]
     beside = np.stack([track[at] - offset, track[at] + offset], axis=1)
     return np.vstack([beside.reshape(-1, 2), track[at]])
-
-
-def _crossings(spots: Points, half: Points, ink: Points) -> Points:
-    across, up = (np.abs(spots[:, None, i] - ink[:, i]) < half[i] for i in (0, 1))
-    return np.asarray((across & up).sum(axis=1), dtype=float)
-
-
-def _overlaps(spots: Points, half: Points, shapes: list[Shape]) -> Points:
-    centres, sizes = np.array([(shape.centre, shape.size) for shape in shapes]).swapaxes(0, 1)
-    boxed = (np.abs(spots[:, None] - centres) < half + sizes / 2).all(axis=2).any(axis=0)
-    overlaps = np.zeros(len(spots))
-    for shape in (shapes[i] for i in np.flatnonzero(boxed)):
-        overlaps += shape.reach(np.clip(shape.centre, spots - half, spots + half)) < 1
-    return overlaps

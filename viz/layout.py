@@ -3,14 +3,18 @@
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 
+import networkx as nx
 import numpy as np
 import pygraphviz
+
+from whynet.graphs.errors import LimitError
 
 from .diagram import Edge, Ends
 from .options import DIRECTIONS
 from .scene import Arrow, Points, Shape
 
 GRAPHVIZ_SHAPES = {"oval": "ellipse", "rectangle": "box", "diamond": "diamond"}
+MAX_EDGE_SPAN = 12_000
 NODE_GAP = 18.0
 RANK_GAP = 30.0
 
@@ -21,13 +25,39 @@ def layered(
     shapes: Shapes, edges: Mapping[Ends, Edge], direction: str, room: float
 ) -> tuple[Shapes, list[Arrow]]:
     """Place parents before their children, with gaps `room` times the usual, and route edges."""
+    graph = nx.DiGraph(list(edges))
+    layers, span = _depth(graph)
+    if span > MAX_EDGE_SPAN:
+        raise LimitError(
+            f"The edges of this diagram cross {span:,} layers in all, and automatic layout is "
+            f"limited to {MAX_EDGE_SPAN:,}. Draw a part, such as net.subgraph(nodes)."
+        )
+    breadths = {name: x.size[int(direction == "right")] + NODE_GAP for name, x in shapes.items()}
+    fans = (sum(map(breadths.__getitem__, x)) for x in (*graph.pred.values(), *graph.succ.values()))
+    # A wide fan of edges needs depth, or they merge into one flat smear.
+    rank_gap = max(RANK_GAP, (0.28 * max(fans, default=0) - 60) / max(1, layers - 1))
     settings = (
         f"rankdir={DIRECTIONS[direction]} "
-        f"nodesep={NODE_GAP * room / 72:.3f} ranksep={RANK_GAP * room / 72:.3f}"
+        f"nodesep={NODE_GAP * room**0.5 / 72:.3f} ranksep={rank_gap * room / 72:.3f}"
     )
-    if len(edges) > 100:
-        settings += " nslimit=2 mclimit=0.3"  # the last refinements would take minutes
+    if len(shapes) > 12:
+        settings += " pack=12"  # loose parts fill gaps, and do not widen the top row
+    if span > 400:
+        settings += f" nslimit={800 / span:.2f} mclimit=0.2"  # the last refinements take minutes
     return _run("dot", settings, shapes, edges)
+
+
+def _depth(graph: "nx.DiGraph[Hashable]") -> tuple[int, int]:
+    """Return the number of layers, and how many all edges cross, which decides Graphviz's time."""
+    # Like Graphviz, drop the edges that close a cycle in a depth-first search.
+    finished = {node: index for index, node in enumerate(nx.dfs_postorder_nodes(graph))}
+    layer: dict[Hashable, int] = {}
+    for node in reversed(finished):
+        layer[node] = 1 + max((layer[x] for x in graph.pred[node] if x in layer), default=0)
+    for node in finished:  # a parent sinks to just above its children
+        if below := [layer[x] for x in graph.succ[node] if finished[x] < finished[node]]:
+            layer[node] = min(below) - 1
+    return max(layer.values(), default=1), sum(abs(layer[v] - layer[u]) for u, v in graph.edges)
 
 
 def detour(shapes: Shapes, ends: Ends, edge: Edge, splines: str, gap: float) -> Arrow:
