@@ -6,6 +6,8 @@ import typer
 
 from whynet.graphs.errors import WhynetError
 
+from . import fit, learn, networks, reproduce
+
 app = typer.Typer(
     help="Model how people explain choices and learn causes.",
     add_completion=False,
@@ -13,6 +15,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (
+    reproduce.reproduce,
+    networks.solve,
+    networks.explain,
+    networks.draw,
+    learn.learn,
+    fit.fit,
+):
+    app.command()(command)
 
 
 def main() -> None:

@@ -128,7 +128,7 @@ class Members(Candidates):
             self.listed = self._named(among)
             self.size = len(self.listed)
         model = Numbered(space.base)
-        self.tally = make_tally(space, prior)
+        self.tally = make_tally(space, prior, self.listed)
         if self.size > MAX_ONE_BY_ONE and (self.tally is None or len(model.decisions) > 1):
             cause, remedy = "several decisions", "Keep one decision"
             if self.tally is None:

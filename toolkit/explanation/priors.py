@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from whynet.graphs.decision_network import DecisionNetwork
 from whynet.graphs.errors import WhynetError, listing, look_up
 
@@ -108,6 +110,6 @@ def count_reasons(net: DecisionNetwork) -> int:
 
 
 def _log(weight: Any, whose: str) -> float:
-    if not isinstance(weight, Real) or not float(min(weight, 1e308)) >= 0 or weight == math.inf:
+    if not isinstance(weight, int | float | np.number | np.bool_) or not 0 <= weight < math.inf:
         raise WhynetError(f"The prior's weight for {whose} is {weight!r}. Give a number from 0.")
     return math.log(weight) if weight else -math.inf

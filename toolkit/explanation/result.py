@@ -157,13 +157,16 @@ class Explanations:
                 probabilities[edge] = float(self._expect(_takes_any(brings))[0][0])
         return probabilities
 
-    def plot(self, kind: str = "top", k: int | None = None, ax: "Axes | None" = None) -> "Axes":
+    def plot(
+        self, kind: str = "top", k: int | None = None, ax: "Axes | None" = None, **options: Any
+    ) -> "Axes":
         """Draw the "top" `k` explanations or the "marginals" as bars, the "space" with its edges
-        weighted by their posterior, or the top `k` "networks" side by side.
+        weighted by their posterior, or the top `k` "networks" side by side. `options` go to the
+        chart or diagram.
         """
         from ..reports.explanation_plots import PLOTS
 
-        return look_up(kind, PLOTS, "kind of plot")(self, k, ax)
+        return look_up(kind, PLOTS, "kind of plot")(self, k, ax, **options)
 
     @property
     def space(self) -> ExplanationSpace:
@@ -215,7 +218,7 @@ class Explanations:
             grid[place] = value
         return pd.DataFrame(grid, pd.Index([x.name for x in slots], name="slot"), list(columns))
 
-    def _summary(self) -> tuple[str, list[pd.DataFrame]]:
+    def _parts(self, k: int = _SHOWN) -> tuple[str, list[pd.DataFrame]]:
         count = f"{self.size:,}" if self.size < 10**12 else f"{self.size:.2e}"
         accuracy = "exact"
         if self.method == "sample":
@@ -226,19 +229,23 @@ class Explanations:
         extreme = abs(self.log_evidence) > 700
         evidence = f"exp({self.log_evidence:.6g})" if extreme else f"{self.evidence:.4g}"
         headline = f"{count} explanation{'s' * (self.size != 1)}, evidence {evidence} ({accuracy})"
-        frames = [self.top(_SHOWN)]
+        frames = [self.top(k)]
         if self._candidates.space is not None and self._candidates.shape:
             offered = self._by_slot(np.ones_like(self._sums.marginals)) > 0
             frames.append(self.marginals.where(offered))
         return headline, frames
 
-    def __repr__(self) -> str:
-        headline, frames = self._summary()
+    def summary(self, k: int = _SHOWN) -> str:
+        """The evidence, the top `k` and the marginals, as text."""
+        headline, frames = self._parts(k)
         tables = (frame.to_string(float_format=_number, na_rep="") for frame in frames)
         return "\n\n".join([headline, *tables])
 
+    def __repr__(self) -> str:
+        return self.summary()
+
     def _repr_html_(self) -> str:
-        headline, frames = self._summary()
+        headline, frames = self._parts()
         return notebook_html(headline, (x.to_html(float_format=_number, na_rep="") for x in frames))
 
 

@@ -68,8 +68,11 @@ class Tally:
         return picks
 
 
-def make_tally(space: ExplanationSpace, prior: Prior) -> Tally | None:
-    """Return None if the prior is the user's own, or depends on too much."""
+def make_tally(space: ExplanationSpace, prior: Prior, listed: Picks | None) -> Tally | None:
+    """Return None if the prior is the user's own, or depends on too much.
+
+    If only some members are `listed`, the prior is not asked about the others.
+    """
     keeper: _Count | _Growth
     if isinstance(prior, ReasonCountPrior):
         keeper = _Count(space, prior)
@@ -88,12 +91,13 @@ def make_tally(space: ExplanationSpace, prior: Prior) -> Tally | None:
         tallies = list(numbers)
         if (seen := seen + len(tallies)) > MAX_TALLIES:
             return None
+    tally = Tally(order, moves, np.full(len(tallies), -np.inf))
+    ends = range(len(tallies)) if listed is None else set(tally.walk(listed[:, order]).tolist())
     left_out = space.needs_reason
-    weights = [
-        -math.inf if left_out and not keeper.has_reason(x) else keeper.log_weight(x)
-        for x in tallies
-    ]
-    return Tally(order, moves, np.array(weights))
+    for end in ends:
+        if keeper.has_reason(tallies[end]) or not left_out:
+            tally.log_weights[end] = keeper.log_weight(tallies[end])
+    return tally
 
 
 class _Count:

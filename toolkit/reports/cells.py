@@ -21,3 +21,14 @@ def _text(value: object) -> str:
     if value and not 1e-4 <= abs(value) < 1e9:
         return f"{value:.2e}"
     return f"{value:.1f}" if abs(value) >= 1000 else f"{value:.3f}"
+
+
+def as_text(frame: pd.DataFrame) -> str:
+    """Lay the cells out in columns under their names."""
+    rows = [list(map(str, frame.columns)), *cells(frame)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligns = [str.rjust if numeric else str.ljust for numeric in numeric_columns(frame)]
+    return "\n".join(
+        "  ".join(f(x, width) for f, x, width in zip(aligns, row, widths, strict=True)).rstrip()
+        for row in rows
+    )

@@ -86,6 +86,7 @@ MODELS = {
         "likelihood",
     ),
 }
+CANDIDATES_TRIED = 246  # in the search that led to "graded"; the manual describes them
 _RANGES = {
     "k": wn.Parameter(0.02, 2, log=True),
     "reach": wn.Parameter(1, 8, log=True),

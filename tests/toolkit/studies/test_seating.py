@@ -85,3 +85,8 @@ def test_believing_the_magician_is_on_a_leaves_the_clown_on_b_or_c():
     net = clown.space(k=1).member({"Magician": "believed A"})
     expected = [(np.exp(-abs(3 - x)) + np.exp(-abs(5 - x))) / 2 for x in clown.SECTIONS]
     assert wn.expected_utilities(net, "Section").tolist() == pytest.approx(expected)
+
+
+def test_the_published_model_allows_more_people_than_table_1_names():
+    scores = seating.predict(12, {"A": 1, "B": 5, "C": 9, "D": 12}, 2, "published")
+    assert scores.tolist() == pytest.approx(seating.predict(model="published").tolist())

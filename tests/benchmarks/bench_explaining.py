@@ -1,0 +1,204 @@
+"""Explaining a choice of seat, against the NumPy script that a lab would write, and memo."""
+
+import importlib.util
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from case import Race, benchmark
+from commands import whynet
+
+import whynet as wn
+from support.spaces import crowd
+from whynet.decisions import Rule
+from whynet.studies import seating
+
+K = 0.249
+
+
+def room(rng, people):
+    seats = int(2.5 * people)
+    seated, free = crowd(rng, people, seats)
+    free = sorted(free)
+    near = np.exp(-K * np.abs(np.subtract.outer(list(seated.values()), free)))
+    return seats, seated, free, np.stack([near, 1 - near, 0 * near], axis=1)
+
+
+def all_sums(rows):
+    """Sum one of three rows for each person, in every way."""
+    total = rows[0]
+    for row in rows[1:]:
+        total = (total[:, None] + row).reshape(-1, *row.shape[1:])
+    return total
+
+
+def summarise(likelihood, people, seats, free):
+    """Evidence, marginals and top 10 under Eq. 1, from the likelihood of every explanation."""
+    reasons = all_sums(np.tile(np.array([1, 1, 0], dtype=np.int8), (people, 1)))
+    options = len(free)
+    fixed = people * seats + options * float(seats) ** people
+    by_count = 1 / (fixed + options**2 * float(seats) ** np.arange(people + 1))
+    by_count[0] = 0
+    prior = by_count[reasons]
+    weights = prior * likelihood
+    total, marginals, rest = weights.sum(), [], weights
+    for _ in range(people):
+        rest = rest.reshape(3, -1)
+        marginals.append(rest.sum(axis=1))
+        rest = rest.sum(axis=0)
+    top = np.sort(np.partition(weights, -10)[-10:])[::-1]
+    return total / prior.sum(), np.array(marginals) / total, top / total
+
+
+def proportional_by_numpy(rows, choices):
+    totals = all_sums(rows.sum(axis=2))
+    totals[-1] = 1
+    likelihood = all_sums(rows[:, :, choices[0]]) / totals
+    for choice in choices[1:]:
+        likelihood *= all_sums(rows[:, :, choice]) / totals
+    return likelihood
+
+
+def softmax_by_numpy(rows, choices):
+    weights = all_sums(2 * rows)
+    np.exp(weights, out=weights)
+    return weights[:, choices[0]] / weights.sum(axis=1)
+
+
+def maximizing_by_numpy(rows, choices):
+    utilities = all_sums(rows)
+    return utilities[:, choices[0]] >= utilities.max(axis=1) * (1 - 5e-13)
+
+
+def squares(utilities):
+    weights = utilities**2
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def squares_by_numpy(rows, choices):
+    weights = all_sums(rows)
+    weights **= 2
+    weights[-1] = 1
+    return weights[:, choices[0]] / weights.sum(axis=1)
+
+
+def explained(seats, seated, chosen, rule):
+    result = wn.explain(seating.space(seats, seated), [{"Seat": x} for x in chosen], rule=rule)
+    return result.evidence, result.marginals.to_numpy(), result.top(10).posterior.to_numpy()
+
+
+def same(ours, theirs, tolerance=1e-9):
+    pairs = zip(ours, theirs, strict=True)
+    return all(np.allclose(a, b[: len(a)] if np.ndim(a) else b, tolerance, 1e-14) for a, b in pairs)
+
+
+def against_numpy(people, rng, rule, by_numpy, observations=1):
+    seats, seated, free, rows = room(rng, people)
+    best = int(rows[0, 0].argmax())  # the best seat under at least one explanation
+    choices = [best, *rng.permutation(len(free))[: observations - 1]]
+    return Race(
+        f"3^{people} explanations",
+        lambda: explained(seats, seated, [free[x] for x in choices], rule),
+        "NumPy, listing all",
+        lambda: summarise(by_numpy(rows, choices), people, seats, free),
+        same,
+    )
+
+
+@benchmark("Explain, proportional", sizes=["3", "12", "14"])
+def proportional(size, rng):
+    return against_numpy(int(size), rng, "proportional", proportional_by_numpy)
+
+
+@benchmark("Explain, proportional", sizes=["60"])
+def huge(size, rng):
+    seats, seated, free, _ = room(rng, 60)
+    return Race("3^60 explanations", lambda: explained(seats, seated, free[:1], "proportional"))
+
+
+@benchmark("Explain, softmax", sizes=["12", "15"])
+def softmax(size, rng):
+    return against_numpy(int(size), rng, wn.Softmax(2), softmax_by_numpy)
+
+
+@benchmark("Explain, maximizing", sizes=["12", "15"])
+def maximizing(size, rng):
+    return against_numpy(int(size), rng, "maximizing", maximizing_by_numpy)
+
+
+@benchmark("Explain, own rule", sizes=["12", "15"])
+def own_rule(size, rng):
+    return against_numpy(int(size), rng, Rule(squares, vectorized=True), squares_by_numpy)
+
+
+@benchmark("Explain, three choices", sizes=["12", "15"])
+def three_choices(size, rng):
+    return against_numpy(int(size), rng, "proportional", proportional_by_numpy, observations=3)
+
+
+@benchmark("Explain, sampled", sizes=["one", "three"])
+def sampled(size, rng):
+    seats, seated, free, _ = room(rng, 30)
+    chosen = rng.choice(free, 1 if size == "one" else 3).tolist()
+    work = f"3^30 explanations, softmax, {size} choice{'s' * (size != 'one')}"
+    return Race(work, lambda: explained(seats, seated, chosen, wn.Softmax(2)))
+
+
+def memo_model(people):
+    """memo reads a model from its source file, so one is written for this many people."""
+    names = [f"r{i}" for i in range(people)]
+    each = ", ".join(names)
+    source = f"""
+import jax
+import jax.numpy as jnp
+from memo import memo
+
+jax.config.update("jax_enable_x64", True)
+Reason, Seat = jnp.arange(3), jnp.arange({int(2.5 * people) - people})
+
+@jax.jit
+def utility(rows, seat, {each}):
+    return {" + ".join(f"rows[{i}, r{i}, seat]" for i in range(people))}
+
+@memo
+def likelihood[{", ".join(f"{x}: Reason" for x in names)}](rows: ..., chosen):
+    agent: knows({each})
+    agent: chooses(seat in Seat, wpp=exp(2 * utility(rows, seat, {each})))
+    return Pr[agent.seat == chosen]
+"""
+    path = Path(tempfile.mkdtemp()) / "seating_in_memo.py"
+    path.write_text(source)
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module.likelihood
+
+
+@benchmark("Explain, softmax (memo)", sizes=["12"])
+def against_memo(size, rng):
+    importlib.import_module("memo")  # needs Python 3.12
+    seats, seated, free, rows = room(rng, 12)
+    likelihood = memo_model(12)
+    return Race(
+        "3^12 explanations",
+        lambda: explained(seats, seated, free[:1], wn.Softmax(2)),
+        "memo, once compiled",
+        lambda: summarise(np.asarray(likelihood(rows, 0)).ravel(), 12, seats, free),
+        same,
+    )
+
+
+@benchmark("Command: whynet explain", sizes=["3", "14"])
+def explain_command(size, rng):
+    seats, seated, free, _ = room(rng, int(size))
+    path = Path(tempfile.mkdtemp()) / "space.json"
+    wn.write_network(seating.space(seats, seated), path)
+    arguments = "explain", path, "--chose", f"Seat={free[0]}", "--json"
+    assert json.loads(whynet(*arguments).output)["explanations"] == 3 ** int(size) - 1
+    return Race(f"3^{size} explanations", lambda: whynet(*arguments))
+
+
+@benchmark("Command: whynet reproduce", sizes=["usual"])
+def reproduce(size, rng):
+    return Race("the whole report", lambda: whynet("reproduce", "--out", tempfile.mkdtemp()))

@@ -1,0 +1,144 @@
+"""``whynet solve``, ``whynet draw`` and ``whynet explain``: commands on network files."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import whynet as wn
+from whynet.graphs.errors import WhynetError, listing
+from whynet.graphs.names import Name, State
+from whynet.graphs.saving import refuse_overwriting
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A BIFXML, GeNIe or whynet JSON file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seeds whatever is random.")]
+Pairs = list[str] | None
+
+
+def solve(
+    file: File,
+    recall: Annotated[bool, typer.Option("--recall", help="Add no-forgetting edges.")] = False,
+    local: Annotated[bool, typer.Option("--local", help="Settle for a local optimum.")] = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Print the best policies and their expected utility."""
+    net = wn.read_network(file)
+    if not isinstance(net, wn.DecisionNetwork):
+        raise WhynetError(f"{file} holds no decision network to solve, but a {type(net).__name__}.")
+    solution = wn.solve(net, recall, "local" if local else "exact", seed)
+    if not as_json:
+        print(solution)
+        return
+    _print_json(
+        expected_utility=solution.expected_utility,
+        exact=solution.exact,
+        by_utility=solution.by_utility,
+        policies={x: [row._asdict() for row in solution.rows(x)] for x in solution.decisions},
+    )
+
+
+def draw(
+    file: File,
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="OUT", help="A .png, .pdf, .svg, .dot or .tex.")
+    ],
+    direction: Annotated[str, typer.Option(metavar="WAY", help="down or right.")] = "down",
+    auto_layout: Annotated[
+        bool, typer.Option("--auto-layout", help="Ignore the positions in the file.")
+    ] = False,
+) -> None:
+    """Draw a network or an explanation space."""
+    from whynet.viz import save_diagram
+
+    graph = wn.read_network(file)
+    refuse_overwriting(out, [file])
+    options: dict[str, Any] = {"direction": direction, **({"pos": False} if auto_layout else {})}
+    print(f"Wrote {save_diagram(graph, out, **options)}")
+
+
+def explain(
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="One space, or one network for each explanation."),
+    ],
+    chose: Annotated[list[str], typer.Option(metavar="D=x", help="A choice. Repeatable.")],
+    given: Annotated[Pairs, typer.Option(metavar="A=a", help="What was so. Repeatable.")] = None,
+    rule: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="proportional (default), maximizing, softmax or raw."),
+    ] = None,
+    beta: Annotated[
+        float | None, typer.Option(metavar="NUMBER", help="Use softmax with this beta.")
+    ] = None,
+    prior: Annotated[str, typer.Option(metavar="NAME", help="mdl, flat or reasons.")] = "mdl",
+    top: Annotated[int, typer.Option(metavar="K", help="How many explanations to show.")] = 10,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Rank explanations of a choice."""
+    if beta is not None and rule not in (None, "softmax"):
+        raise WhynetError(f"--beta belongs to the softmax rule, not to {rule!r}. Drop one.")
+    explanations, networks = _read_explanations(files)
+    result = wn.explain(
+        explanations,
+        _states("--chose", chose, networks),
+        _states("--given", given or [], networks),
+        (rule or "proportional") if beta is None else wn.Softmax(beta),
+        prior,
+        seed=seed,
+    )
+    if not as_json:
+        print(result.summary(top))
+        return
+    slots = isinstance(explanations, wn.ExplanationSpace)
+    _print_json(
+        explanations=result.size,
+        method=result.method,
+        evidence=result.evidence,
+        log_evidence=result.log_evidence,
+        log_evidence_error=result.log_evidence_error,
+        top=result.top(top).reset_index().to_dict("records"),
+        marginals=result.marginals.to_dict("index") if slots else None,
+        marginal_errors=result.marginal_errors.to_dict("index") if slots else None,
+    )
+
+
+def _read_explanations(files: list[Path]) -> tuple[Any, list[Any]]:
+    read = {file: wn.read_network(file) for file in files}
+    first = read[files[0]]
+    if len(read) == 1 and isinstance(first, wn.ExplanationSpace):
+        return first, [first.base]
+    for file, net in read.items():
+        if not isinstance(net, wn.DecisionNetwork):
+            raise WhynetError(
+                f"{file} holds a {type(net).__name__}. Give decision networks, or a single space."
+            )
+    distinct = len({file.stem for file in read}) == len(read)
+    return {x.stem if distinct else str(x): net for x, net in read.items()}, list(read.values())
+
+
+def _states(option: str, pairs: list[str], networks: list[Any]) -> dict[Name, State]:
+    """Match typed text to the networks' own names and states, which may be integers or hold "="."""
+    variables = [(x, net.states(x)) for net in networks for x in net if net.kind(x) != "utility"]
+    found: dict[Name, State] = {}
+    for pair in pairs:
+        named = [(x, states) for x, states in variables if pair.startswith(f"{x}=")]
+        fits = {(x, state) for x, states in named for state in states if pair == f"{x}={state}"}
+        if len(fits) != 1:
+            valid: Iterable[object] = named[0][1] if named else dict(variables)
+            raise WhynetError(
+                f"{option} {pair} {'can be read in two ways' if fits else 'does not fit'}. Write "
+                f"NODE=STATE; the {'states' if named else 'nodes'} are {listing(valid)}."
+            )
+        ((name, state),) = fits
+        if found.setdefault(name, state) != state:
+            raise WhynetError(f"{option} gives {name!r} two states. Keep one.")
+    return found
+
+
+def _print_json(**fields: object) -> None:
+    print(json.dumps(fields, indent=2))
