@@ -13,7 +13,7 @@ from .designs import Design, as_design
 from .frames import CurveFrame
 from .learner import Learner, require_whole
 from .running import TRIALS_AT_ONCE, LearnerLike, as_learner
-from .sequences import Floats, Integers
+from .sequences import Floats, Integers, Sequences, starts_of
 
 DEFAULT_SHUFFLES = 1000
 MOST_TABLES = 2_000_000  # that an exact curve may visit
@@ -53,8 +53,10 @@ def learning_curve(
     rated = np.append(np.arange(step, len(plan), step), len(plan))
     rng = np.random.Generator(np.random.SFC64(seed))  # the quickest of NumPy's generators
     one_order = not plan.shuffle or len(plan.counts) == len(plan.kinds)
-    rows = plan.orders(1, rng)[:, 0]
-    example = model.trace(plan.kinds.in_order(rows, [len(rows)]))
+    present, effect = plan.orders(1, rng)
+    example = model.trace(
+        Sequences(plan.causes, present[..., 0], effect[:, 0], starts_of([len(plan)]))
+    )
     if one_order and shuffles in (None, "all"):
         sums, runs = _power_sums(example.strength[rated - 1, :, None]), 1.0
     elif shuffles == "all" or (shuffles is None and _exact_is_quick(model, plan)):
@@ -98,10 +100,8 @@ def _over_shuffles(learner: Learner, design: Design, runs: int, rng: np.random.G
     block = max(1, (TRIALS_AT_ONCE if learner.counts_only else VALUES_AT_ONCE) // values)
     sums = np.zeros((3, len(design), len(design.causes)))
     for start in range(0, runs, block):
-        order = design.orders(min(block, runs - start), rng)
-        present = np.stack([column.take(order) for column in design.kinds.present.T], axis=1)
-        strength = learner.strength_abreast(design.causes, present, design.kinds.effect.take(order))
-        sums += _power_sums(strength)
+        orders = design.orders(min(block, runs - start), rng)
+        sums += _power_sums(learner.strength_abreast(design.causes, *orders))
     return sums
 
 

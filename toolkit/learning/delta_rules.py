@@ -42,14 +42,14 @@ def _correct_errors(
     initial: Floats,
     weights: Floats,
     expected: Floats,
-    largest: Floats,
+    strayed: Integers,
     state: Floats,
 ) -> None:
     """Apply the delta rule, filling `weights` (the background last) and `expected`.
 
     The last axis of each array is a lane: an order of trials, or a setting. Looping over lanes
-    innermost lets the processor take several at once. `settings` and `largest`, the greatest
-    size that a weight reached, have a first axis for the run, of length 1 if all runs share it.
+    innermost lets the processor take several at once. `settings` and `strayed`, which counts
+    weights out of bounds, have a first axis for the run, of length 1 if all runs share it.
     """
     width, lanes = present.shape[1:]
     missed, spared, step = width + 1, width + 2, width + 3  # rows of `state`
@@ -83,11 +83,10 @@ def _correct_errors(
             for cause in range(width + 1):
                 shown = present[t, min(cause, width - 1)]  # The background has one salience.
                 for i in range(lanes):
-                    there, away = settings[own, 3 + cause, i], settings[own, 4 + width + cause, i]
+                    there, away = settings[own, 4 + cause, i], settings[own, 5 + width + cause, i]
                     weight = state[cause, i] + (there if shown[i] else away) * state[step, i]
                     state[cause, i] = weights[t, cause, i] = weight
-                    peak = largest[own, i]
-                    largest[own, i] = peak if abs(weight) <= peak else abs(weight)
+                    strayed[own, i] += not abs(weight) <= settings[own, 3, i]
 
 
 @dataclass(frozen=True)
@@ -191,6 +190,7 @@ class DeltaRule(Learner):
         if fields["rate_without_effect"] is None:
             fields["rate_without_effect"] = fields["rate"]
         rows = [fields["rate"], fields["rate_without_effect"], fields["asymptote"]]
+        rows.append(DIVERGED * np.maximum(fields["asymptote"], 1))
         for name in PER_CAUSE:
             rows += [*for_each(causes, fields[name], name), fields["background_salience"]]
         runs = max(map(len, values.values()), default=1)
@@ -211,13 +211,13 @@ class DeltaRule(Learner):
         length, width, lanes = present.shape
         settings = self._settings(causes, many or {}, lanes)
         weights, expected = np.empty((length, width + 1, lanes)), np.empty((length, lanes))
-        largest, state = np.zeros((len(settings), lanes)), np.empty((width + 4, lanes))
+        strayed, state = np.zeros((len(settings), lanes), np.int64), np.empty((width + 4, lanes))
         trials = (np.ascontiguousarray(present), np.ascontiguousarray(effect), starts)
         gate = (self.noisy, self.directions_of(causes))
         first = np.zeros(width + 1) if initial is None else np.array(initial)
-        results = (weights, expected, largest)
+        results = (weights, expected, strayed)
         _correct_errors(*trials, settings, *gate, first, *results, state, steps=5 * weights.size)
-        diverged = ~(largest <= DIVERGED * np.maximum(settings[:, 2], 1))
+        diverged = strayed > 0
         if many is None and diverged.any():
             raise DivergenceError(
                 f"{self!r} diverges on these trials: a strength passed {DIVERGED:g} times its "

@@ -162,27 +162,32 @@ class Design:
             raise WhynetError(f"A cause cannot be called {listing(taken)} here. Rename it.")
         if self.effect in columns:
             raise WhynetError(f"The effect cannot be called {self.effect!r} here. Rename it.")
-        rows = self.orders(participants, np.random.default_rng(seed)).T.ravel()
-        flags = np.vstack([self.kinds.present.T, self.kinds.effect]).astype(np.int8)
-        columns |= dict(zip([*self.causes, self.effect], flags.take(rows, axis=1), strict=True))
+        present, effect = self.orders(participants, np.random.default_rng(seed))
+        flags = [x.T.ravel().view(np.int8) for x in (*present.swapaxes(0, 1), effect)]
+        columns |= dict(zip([*self.causes, self.effect], flags, strict=True))
         return Trials(pd.DataFrame(columns, copy=False), self.causes, self.effect, "participant")
 
-    def orders(self, runs: int, rng: np.random.Generator) -> Integers:
-        """Return positions in ``kinds``, with axes (trial, run)."""
-        written = np.arange(len(self.counts)).repeat(self.counts)
-        order = written[:, None].repeat(runs, axis=1)
+    def orders(self, runs: int, rng: np.random.Generator) -> tuple[Flags, Flags]:
+        """Return the causes present, with axes (trial, cause, run), and the effects."""
+        # Moving a trial's flags as the bits of a byte saves looking them up afterwards.
+        packed = np.packbits([self.kinds.effect, *self.kinds.present.T], axis=0, bitorder="little")
+        planes = packed.repeat(self.counts, axis=1)[..., None].repeat(runs, axis=2)
         if self.shuffle and len(self.counts) > len(self.kinds):
-            bits = rng.bit_generator.random_raw((order.size + 1) // 2).view(np.uint32)
-            draws = bits[: order.size].reshape(order.shape)
-            _shuffle(order, self.phase_starts, draws, steps=3 * order.size)
-        return order
+            bits = rng.bit_generator.random_raw((len(self) * runs + 1) // 2).view(np.uint32)
+            draws = bits[: len(self) * runs].reshape(len(self), runs)
+            for plane in planes:
+                _shuffle(plane, self.phase_starts, draws, steps=3 * plane.size)
+        effect, *present = (
+            planes[bit // 8] & (1 << bit % 8) != 0 for bit in range(len(self.causes) + 1)
+        )
+        return np.stack(present, axis=1), effect
 
 
 _LETTERS = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 
 
 @Compiled
-def _shuffle(order: Integers, phase_starts: Integers, draws: NDArray[np.uint32]) -> None:
+def _shuffle(order: NDArray[np.uint8], phase_starts: Integers, draws: NDArray[np.uint32]) -> None:
     """Shuffle each column within each phase (Fisher and Yates), from 32 random bits a trial."""
     for phase in range(len(phase_starts) - 1):
         start = phase_starts[phase]
