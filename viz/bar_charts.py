@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from .columns import Column, categories, interval, numbers, refuse_repeats, series
+from .columns import Column, categories, extent, interval, numbers, refuse_repeats, series
 from .figures import CHART_INCHES, axes_or_new
-from .legends import add_legend
+from .legends import add_legend, legend_inches, style_numbers
 from .style import (
     CATEGORY_WIDTH,
     COLOURS,
@@ -57,7 +57,10 @@ def bars(
     (codes, names), values = categories(frame, label), numbers(frame, value)
     groups, ends = series(frame, group), interval(frame, low, high)
     refuse_repeats(frame, label, group)
-    ax = axes_or_new(ax, _size(names, len(groups)) if horizontal else CHART_INCHES)
+    band = extent(band, "band")
+    width, height = _size(names, len(groups)) if horizontal else CHART_INCHES
+    explained = [*groups, *[band_label] * (band is not None)]
+    ax = axes_or_new(ax, (width + legend * legend_inches(explained), height))
     bar, whisker, span, zero = (
         (ax.barh, ax.hlines, ax.axvspan, ax.axvline)
         if horizontal
@@ -65,12 +68,13 @@ def bars(
     )
     thickness = _THICKNESS / len(groups)
     entries: dict[str, Any] = {}
+    styles = style_numbers(ax, groups, "fill")
     for index, (name, rows) in enumerate(groups.items()):
         places = codes[rows] + (index - (len(groups) - 1) / 2) * thickness
-        fill = fill_style(index)
+        fill = fill_style(styles[index])
         if ends is not None:
             whisker(places, *ends[:, rows], **ERROR_BAR)
-            if len(groups) == 1:
+            if group is None:
                 fill["facecolor"] = FILLS[4]  # light, so that the whisker shows inside the bar
         drawn = bar(places, values[rows], thickness, label=escaped(name), **fill)
         if group is not None:
@@ -118,6 +122,7 @@ def ratings_against_predictions(
     ratings, predictions = numbers(frame, rating), numbers(frame, prediction)
     errors = None if error is None else numbers(frame, error)
     refuse_repeats(frame, label)
+    ranges = extent(rating_range, "rating_range"), extent(prediction_range, "prediction_range")
     width, height = _size(names, 1)
     ax = axes_or_new(ax, (width + 0.8 * legend, height + 0.4))
     people = ax.barh(places, ratings, _THICKNESS, **{**fill_style(0), "facecolor": SHADE})
@@ -131,7 +136,7 @@ def ratings_against_predictions(
     upper.autoscale_view()
     if not (predictions < 0).any():
         upper.set_xlim(left=0)
-    for axes, limits in ((ax, rating_range), (upper, prediction_range)):
+    for axes, limits in zip((ax, upper), ranges, strict=True):
         if limits is not None:
             axes.set_xlim(limits)
     finish(upper, "", "", None)
@@ -148,7 +153,7 @@ def ratings_against_predictions(
 def _size(names: list[str], groups: int) -> tuple[float, float]:
     lines = 1 + max(wrapped(name, CATEGORY_WIDTH).count("\n") for name in names)
     each = max(0.09 + 0.14 * lines, 0.1 + 0.12 * groups)
-    return CHART_INCHES[0] + (groups > 1), float(np.clip(0.9 + each * len(names), 1.6, 200))
+    return CHART_INCHES[0], float(np.clip(0.9 + each * len(names), 1.6, 200))
 
 
 def _name_bars(ax: Axes, names: list[str], horizontal: bool) -> None:

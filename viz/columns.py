@@ -1,6 +1,7 @@
 """Reads the columns of a tidy DataFrame for a chart, and says what is wrong with them."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,9 +24,10 @@ def column(frame: pd.DataFrame, name: Column) -> "pd.Series":
         raise WhynetError(f"A chart takes a DataFrame, not a {type(frame).__name__}.")
     if not len(frame):
         raise WhynetError("There is nothing to plot: the table has no rows.")
-    count = list(frame.columns).count(name)
+    names: list[Column] = list(frame.columns)
+    count = names.count(name)
     if count == 1:
-        return frame.iloc[:, list(frame.columns).index(name)]
+        return frame.iloc[:, names.index(name)]
     if count:
         raise WhynetError(f"{count} columns are called {name!r}. Rename all but one.")
     if name is not None and name in list(frame.index.names):
@@ -53,6 +55,17 @@ def interval(frame: pd.DataFrame, low: Column, high: Column) -> Numbers | None:
     if low is None or high is None:
         raise WhynetError("An interval needs both low= and high=.")
     return np.array([numbers(frame, low), numbers(frame, high)])
+
+
+def extent(value: Any, what: str) -> tuple[float, float] | None:
+    """Return a range of values that the caller gave as (low, high)."""
+    try:
+        low, high = np.asarray((0, 0) if value is None else value, dtype=float).tolist()
+        if np.isfinite(low + high):
+            return None if value is None else (low, high)
+    except (TypeError, ValueError):
+        pass
+    raise WhynetError(f"{what} must be two finite numbers (low, high), not {value!r}.")
 
 
 def categories(

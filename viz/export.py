@@ -87,6 +87,7 @@ def save_diagram(graph: object, path: PathLike, **options: Unpack[Options]) -> P
 def _figure(graph: object, options: Options) -> Figure:
     scene = single(graph, options)
     width, height = inches(scene)
-    figure = Figure((width, height), facecolor="white", layout="none")
+    figure = Figure((width, height), facecolor="white")
+    figure.set_layout_engine("none")
     paint(scene, figure.add_axes((0, 0, 1, 1)))
     return figure

@@ -1,8 +1,9 @@
 """Legends that show each name as typed and keep off the data."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Literal
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
@@ -15,21 +16,66 @@ from .text import literal, wrapped
 MAX_LEGEND_ENTRIES = 24
 _NAME_WIDTH = 28
 _OPTIONS: dict[str, Any] = {"fontsize": "small", "handlelength": 2.4, "edgecolor": "none"}
-_ENTRIES = "_whynet_legend"
+
+
+class _Series(Artist):
+    """Remembers the series in some Axes. As an artist, it goes when they are cleared."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.set(visible=False, in_layout=False)
+        self.handles: dict[str, Any] = {}
+        self.styles: dict[tuple[str, str], int] = {}
+        self.unnamed = 0
+
+
+def _remembered(axes: Iterable[Axes]) -> list[_Series]:
+    return [artist for ax in axes for artist in ax.artists if isinstance(artist, _Series)]
+
+
+def _own(ax: Axes) -> _Series:
+    if not _remembered([ax]):
+        ax.add_artist(_Series())
+    return _remembered([ax])[0]
+
+
+def style_numbers(ax: Axes, names: Iterable[str], kind: Literal["line", "fill"]) -> list[int]:
+    """Choose each series' style, so that one name looks the same all over a figure."""
+    own, numbers = _own(ax), []
+    everywhere = (x.styles.items() for x in _remembered(root_figure(ax).axes))
+    known = {name: n for styles in everywhere for (of, name), n in styles if of == kind}
+    for name in names:
+        if name:
+            numbers.append(known.setdefault(name, len(known)))
+            own.styles[kind, name] = numbers[-1]
+        else:
+            numbers.append(own.unnamed)
+            own.unnamed += 1
+    return numbers
 
 
 def add_legend(ax: Axes, entries: Mapping[str, Any], shown: bool) -> None:
     """Note what each name stands for, and show that unless there are too many to tell apart."""
-    known = vars(ax).setdefault(_ENTRIES, {})
+    known = _own(ax).handles
     known.update(entries)
     if not shown or not 0 < len(known) <= MAX_LEGEND_ENTRIES:
         return
     # Only a layout engine makes room beside the Axes; without one the legend would be cut off.
     beside = root_figure(ax).get_layout_engine() is not None
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if beside else {}
-    columns = 1 + (len(known) > MAX_LEGEND_ENTRIES / 2)
-    blanks = [" "] * len(known)
+    columns, blanks = _columns(known), [" "] * len(known)
     _name(ax.legend(list(known.values()), blanks, ncols=columns, **place, **_OPTIONS), known)
+
+
+def legend_inches(names: Collection[str]) -> float:
+    """Estimate the width of a legend, for a new figure to allow."""
+    if not any(names) or len(names) > MAX_LEGEND_ENTRIES:
+        return 0.0
+    return (min(_NAME_WIDTH, max(map(len, names))) * 0.065 + 0.55) * _columns(names)
+
+
+def _columns(names: Collection[str]) -> int:
+    return 1 + (len(names) > MAX_LEGEND_ENTRIES / 2)
 
 
 def shared_legend(figure: Figure, columns: int | None = None) -> Legend:
@@ -45,12 +91,13 @@ def shared_legend(figure: Figure, columns: int | None = None) -> Legend:
     """
     known: dict[str, Any] = {}
     for ax in figure.axes:
-        known.update(vars(ax).get(_ENTRIES, {}))
-        if _ENTRIES in vars(ax) and (own := ax.get_legend()):
-            own.remove()
+        for series in _remembered([ax]):
+            known.update(series.handles)
+            if own := ax.get_legend():
+                own.remove()
     if not known:
         raise WhynetError("No chart in this figure has named series. Draw one with group=.")
-    widest = min(_NAME_WIDTH, max(map(len, known))) * 0.07 + 0.6
+    widest = legend_inches([max(known, key=len) or " "]) + 0.1
     fitting = max(1, int(root_figure(figure).get_figwidth() / widest))
     legend = figure.legend(
         list(known.values()),

@@ -88,7 +88,7 @@ def number(value: Any, least: float, most: float, what: str) -> float:
 def position(value: Any, node: Hashable) -> tuple[float, float]:
     """Return `value` as two finite numbers."""
     try:
-        x, y = () if isinstance(value, str) else map(float, value)
+        x, y = map(float, [value] if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
         x = y = math.nan
     if not math.isfinite(x + y):

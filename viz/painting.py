@@ -19,6 +19,7 @@ from .text import escaped
 
 MAX_INCHES = 100.0
 MAX_GROWTH = 1.25  # in roomy Axes, labels stay near the size of the figure's other text
+_ALIGNMENTS: dict[float, Any] = {0: "left", 0.5: "center", 1: "right"}
 _OUTLINES = {
     "oval": Path.unit_circle(),
     "rectangle": Path([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)], closed=True),
@@ -120,11 +121,12 @@ class Label(Text):
 
     def __init__(self, mark: Words, fit: Fit) -> None:
         super().__init__(
-            *mark.anchor,
+            mark.anchor[0],
+            mark.anchor[1],
             mark.text,
             color=mark.color,
             fontproperties=font(mark.text, mark.size),
-            horizontalalignment={0: "left", 0.5: "center", 1: "right"}[mark.align],
+            horizontalalignment=_ALIGNMENTS[mark.align],
             verticalalignment="baseline",
             parse_math=mark.math,
             usetex=False,

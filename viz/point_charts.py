@@ -1,5 +1,6 @@
 """Charts of one number against another: scatter plots, curves and stacked areas."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from whynet.graphs.errors import WhynetError
 
 from .columns import Column, Numbers, interval, numbers, refuse_repeats, series
-from .figures import axes_or_new
-from .legends import add_legend
+from .figures import CHART_INCHES, axes_or_new
+from .legends import add_legend, legend_inches, style_numbers
 from .style import GUIDE, fill_style, finish, line_style, point_style
 from .text import escaped
 
@@ -42,9 +43,9 @@ def scatter(
     'r = 0.50'
     """
     xs, ys, groups = numbers(frame, x), numbers(frame, y), series(frame, group)
-    ax = axes_or_new(ax, (3.4 + 1.2 * (group is not None and legend), 3.2))
+    ax = axes_or_new(ax, _size((3.4, 3.2), groups, legend))
     entries = {}
-    for index, (name, rows) in enumerate(groups.items()):
+    for index, (name, rows) in zip(style_numbers(ax, groups, "line"), groups.items(), strict=True):
         style = {**point_style(index), "ms": 4.5, "mec": "white", "mew": 0.3, "alpha": 0.85}
         (entries[name],) = ax.plot(xs[rows], ys[rows], ls="none", label=escaped(name), **style)
     if identity:
@@ -100,14 +101,15 @@ def curves(
     groups, ends = series(frame, group), interval(frame, low, high)
     refuse_repeats(frame, x, group)
     observed = {} if people is None else _observed(people, x, y, group, low, high)
-    ax = axes_or_new(ax)
+    ax = axes_or_new(ax, _size(CHART_INCHES, groups, legend))
     entries: dict[str, Any] = {}
-    for index, name in enumerate({**groups, **observed}):
+    names = [*{**groups, **observed}]
+    for index, name in zip(style_numbers(ax, names, "line"), names, strict=True):
         style, handles = line_style(index), []
         if name in groups:
             rows = groups[name][np.argsort(xs[groups[name]])]
-            marker = {"marker": "o", "ms": 3, "markevery": _isolated(ys[rows])}
-            alone = marker if any(_isolated(ys[rows])) else {}
+            lone = _isolated(ys[rows])
+            alone: dict[str, Any] = {"marker": "o", "ms": 3, "markevery": lone} if len(lone) else {}
             handles += ax.plot(xs[rows], ys[rows], lw=1.5, label=escaped(name), **style, **alone)
             if ends is not None:
                 ax.fill_between(xs[rows], *ends[:, rows], color=style["color"], alpha=0.16, lw=0)
@@ -159,16 +161,21 @@ def stacked(
     for share, rows in zip(shares, groups.values(), strict=True):
         share[places[rows]] = np.nan_to_num(ys[rows])
     tops = np.cumsum(shares[::-1], axis=0)[::-1]
-    ax = axes_or_new(ax)
+    ax = axes_or_new(ax, _size(CHART_INCHES, groups, legend))
     across = steps if len(steps) > 1 else steps + np.array([-0.5, 0.5])
+    styles = style_numbers(ax, groups, "fill")
     entries = {
         name: ax.fill_between(across, top - share, top, label=escaped(name), **fill_style(index))
-        for index, (name, top, share) in enumerate(zip(groups, tops, shares, strict=True))
+        for index, name, top, share in zip(styles, groups, tops, shares, strict=True)
     }
     ax.margins(0)
     _whole_ticks(ax, xs)
     add_legend(ax, {} if group is None else entries, legend)
     return finish(ax, x if xlabel is None else xlabel, y if ylabel is None else ylabel, title)
+
+
+def _size(plain: tuple[float, float], names: Collection[str], legend: bool) -> tuple[float, float]:
+    return plain[0] + legend * legend_inches(names), plain[1]
 
 
 def _correlation(xs: Numbers, ys: Numbers) -> str:
@@ -190,10 +197,10 @@ def _observed(
     return {name: np.array(values)[:, rows] for name, rows in series(people, group).items()}
 
 
-def _isolated(values: Numbers) -> list[bool]:
-    """Mark the values without a neighbour, which a line alone would not show."""
+def _isolated(values: Numbers) -> list[int]:
+    """List the values without a neighbour, which a line alone would not show."""
     known = np.pad(~np.isnan(values), 1)
-    return list(known[1:-1] & ~known[:-2] & ~known[2:])
+    return np.flatnonzero(known[1:-1] & ~known[:-2] & ~known[2:]).tolist()
 
 
 def _whole_ticks(ax: Axes, xs: Numbers) -> None:

@@ -11,6 +11,7 @@ from .obstacles import Obstacles
 from .scene import Arrow
 
 _STRAIGHT_GAP = 4.0
+_CROWD = 60
 # Graphviz's curves now and then cut a corner; another gap, or straight pieces, cure that.
 _ATTEMPTS = (("true", 6), ("true", 4), ("true", 8), ("polyline", 5))
 
@@ -19,9 +20,11 @@ def routes(shapes: Shapes, edges: Mapping[Ends, Edge], offered: list[Arrow]) -> 
     """Take the offered arrow for an edge if it is clear, else a straight one, else a detour."""
     obstacles = Obstacles(shapes.values())
     by_ends = {arrow.owner: arrow for arrow in offered}
+    # In a crowd, a detour for each edge that merely grazes a node would take minutes.
+    gap = 1.0 if len(shapes) <= _CROWD else 0.0
     return [
         replace(by_ends[ends], pen=edge.pen)
-        if ends in by_ends and not obstacles.near(by_ends[ends], 1)
+        if ends in by_ends and not obstacles.near(by_ends[ends], gap)
         else _route(shapes, obstacles, ends, edge)
         for ends, edge in edges.items()
     ]

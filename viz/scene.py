@@ -122,7 +122,8 @@ class Words:
 
     def corners(self) -> Points:
         left = -self.align * self.width
-        return self.anchor + np.array([[left, -self.descent], [left + self.width, self.ascent]])
+        box: Points = np.array([[left, -self.descent], [left + self.width, self.ascent]])
+        return self.anchor + box
 
     def moved(self, by: Points) -> Self:
         return replace(self, anchor=self.anchor + by)
