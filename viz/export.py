@@ -1,6 +1,8 @@
 """Diagrams as SVG, DOT and TikZ text, and as files."""
 
 import io
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -15,6 +17,8 @@ from .dot import dot
 from .figures import FIGURE_FORMATS, render, save_figure
 from .options import Options
 from .painting import inches, paint
+from .scene import Scene, Words
+from .svg import svg
 from .tikz import tikz
 
 
@@ -27,7 +31,10 @@ def to_svg(graph: object, **options: Unpack[Options]) -> str:
     >>> ">$5 or $10</text>" in to_svg(net)
     True
     """
-    render(_figure(graph, options), stream := io.StringIO(), ".svg")
+    scene = single(graph, options)
+    if not any(isinstance(mark, Words) and mark.math for mark in scene.marks):
+        return svg(scene)
+    render(_figure(scene), stream := io.StringIO(), ".svg")
     return stream.getvalue()
 
 
@@ -73,19 +80,22 @@ def save_diagram(graph: object, path: PathLike, **options: Unpack[Options]) -> P
     True
     """
     suffix = Path(path).suffix.lower()
-    look_up(suffix, dict.fromkeys([*FIGURE_FORMATS, ".dot", ".gv", ".tex"]), "diagram format")
-    if suffix in FIGURE_FORMATS:
-        return save_figure(_figure(graph, options), path)
-    text = (
-        to_tikz(graph, standalone=True, **options) if suffix == ".tex" else to_dot(graph, **options)
-    )
+    writers: dict[str, Callable[..., str]] = {
+        ".svg": to_svg,
+        ".dot": to_dot,
+        ".gv": to_dot,
+        ".tex": partial(to_tikz, standalone=True),
+    }
+    look_up(suffix, {**FIGURE_FORMATS, **writers}, "diagram format")
+    if suffix not in writers:
+        return save_figure(_figure(single(graph, options)), path)
+    text = writers[suffix](graph, **options)
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
     return Path(path)
 
 
-def _figure(graph: object, options: Options) -> Figure:
-    scene = single(graph, options)
+def _figure(scene: Scene) -> Figure:
     width, height = inches(scene)
     figure = Figure((width, height), facecolor="white")
     figure.set_layout_engine("none")

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 from matplotlib.cbook import is_math_text
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.textpath import text_to_path
 
 from whynet.graphs.errors import LimitError, WhynetError
@@ -23,6 +23,12 @@ _BAR_POINTS = 24.0
 def font(text: str, size: float) -> FontProperties:
     """Return the font in which `text` is measured and drawn."""
     return FontProperties(family=families(text), size=size)
+
+
+def font_names(text: str) -> str:
+    """Name the fonts of `text` as CSS does: the one it was measured in, then stand-ins."""
+    names = [get_font(findfont(font(text, FONT_SIZE))).family_name, *families(text)]
+    return ", ".join(f"'{name}'" if " " in name else name for name in dict.fromkeys(names))
 
 
 def line(text: str, size: float, math: bool = False, owner: Hashable = None) -> Words:
@@ -62,7 +68,12 @@ def block(
     lines = wrapped(typed, None if math and "$" in typed else wrap).split("\n")
     if math:
         lines = [x if is_math_text(x) else x.replace(r"\$", "$") for x in lines]
-    return stack([[line(x, size, math, owner)] for x in lines], _LEADING * size) if typed else []
+    if not typed:
+        return []
+    measured = [line(x, size, math, owner) for x in lines]
+    bottoms = np.cumsum([x.ascent + x.descent + _LEADING * size for x in measured])
+    baselines = (bottoms[-1] + _LEADING * size) / 2 - bottoms + [x.descent for x in measured]
+    return [x.moved(np.array([0, y])) for x, y in zip(measured, baselines, strict=True)]
 
 
 def stack(blocks: list[list[Mark]], gap: float) -> list[Mark]:

@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.collections import PolyCollection
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
@@ -14,17 +16,12 @@ from matplotlib.transforms import Affine2D, Affine2DBase, Bbox
 
 from .figures import axes_or_new
 from .lettering import font
-from .scene import Arrow, Pen, Points, Scene, Shape, Words
+from .scene import Arrow, Mark, Points, Scene, Shape, Words
 from .text import escaped
 
 MAX_INCHES = 100.0
 MAX_GROWTH = 1.25  # in roomy Axes, labels stay near the size of the figure's other text
 _ALIGNMENTS: dict[float, Any] = {0: "left", 0.5: "center", 1: "right"}
-_OUTLINES = {
-    "oval": Path.unit_circle(),
-    "rectangle": Path([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)], closed=True),
-    "diamond": Path([(0, -1), (1, 0), (0, 1), (-1, 0), (0, -1)], closed=True),
-}
 
 
 def inches(scene: Scene) -> Points:
@@ -39,30 +36,32 @@ def paint(scene: Scene, ax: Axes | None) -> Axes:
     ax = axes_or_new(ax, (width, height))
     ax.set_axis_off()
     fit = Fit(ax, scene)
-    for mark in scene.marks:
-        for artist in _artists(mark, fit):
-            # Not clipped or measured for the layout: the fit keeps everything inside.
-            artist.set_transform(fit)
-            artist.set_clip_on(False)
-            artist.set_in_layout(False)
-            artist.set_zorder(3)
-            ax.add_artist(artist)
+    artists: list[Artist] = [_artist(mark, fit) for mark in scene.marks]
+    if arrows := [mark for mark in scene.marks if isinstance(mark, Arrow)]:
+        heads, colours = [x.head() for x in arrows], [x.pen.color for x in arrows]
+        artists.append(PolyCollection(heads, facecolors=colours, linewidths=0, snap=False))
+    for artist in artists:
+        # Not clipped or measured for the layout: the fit keeps everything inside.
+        artist.set_transform(fit)
+        artist.set_clip_on(False)
+        artist.set_in_layout(False)
+        artist.set_zorder(3)
+        ax.add_artist(artist)
     return ax
 
 
-def _artists(mark: Shape | Arrow | Words, fit: "Fit") -> list["Outline | Label"]:
+def _artist(mark: Mark, fit: "Fit") -> Artist:
     if isinstance(mark, Words):
-        return [Label(mark, fit)] if mark.text.strip() else []
-    if isinstance(mark, Shape):
-        unit = _OUTLINES[mark.form]
-        path = Path(np.asarray(unit.vertices) * mark.size / 2 + mark.centre, unit.codes)
-        return [Outline(path, mark, fit, mark.fill, mark.pen)]
-    codes = [Path.MOVETO, *[Path.CURVE4] * (len(mark.curve) - 1)]
-    head = Path(mark.head()[[0, 1, 2, 0]], closed=True)
-    return [
-        Outline(Path(mark.curve, codes), mark, fit, "none", mark.pen),
-        Outline(head, mark, fit, mark.pen.color, None),
-    ]
+        return Label(mark, fit)
+    if isinstance(mark, Arrow):
+        codes = [Path.MOVETO, *[Path.CURVE4] * (len(mark.curve) - 1)]
+        return Outline(Path(mark.curve, codes), mark, fit, "none")
+    if mark.form == "oval":
+        circle = Path.unit_circle()
+        path = Path(np.asarray(circle.vertices) * mark.size / 2 + mark.centre, circle.codes)
+    else:
+        path = Path(mark.polygon()[[0, 1, 2, 3, 0]], closed=True)
+    return Outline(path, mark, fit, mark.fill)
 
 
 class Fit(Affine2DBase):
@@ -95,9 +94,8 @@ class Fit(Affine2DBase):
 class Outline(PathPatch):
     """A patch whose line keeps its proportion to the diagram."""
 
-    def __init__(
-        self, path: Path, mark: Shape | Arrow, fit: Fit, fill: str, pen: Pen | None
-    ) -> None:
+    def __init__(self, path: Path, mark: Shape | Arrow, fit: Fit, fill: str) -> None:
+        pen = mark.pen
         width = pen.linewidth if pen else 0
         dashes = tuple(length / width for length in pen.dashes) if pen and width else ()
         super().__init__(
@@ -109,6 +107,9 @@ class Outline(PathPatch):
             snap=False,
         )
         self.mark, self._fit, self._width = mark, fit, width
+
+    def get_transform(self) -> Fit:
+        return self._fit  # Patch would compose a new one at each call
 
     def draw(self, renderer: RendererBase) -> None:
         if (width := self._width * self._fit.zoom()) != self.get_linewidth():
@@ -136,7 +137,7 @@ class Label(Text):
     def draw(self, renderer: RendererBase) -> None:
         if self._rescale(renderer):
             super().draw(renderer)
-        elif self.get_visible():
+        elif self.get_visible() and self.mark.text.strip():
             mark = self.mark
             text = mark.text if mark.math else escaped(mark.text)
             glyphs = TextPath((0, 0), text, prop=font(mark.text, mark.size))

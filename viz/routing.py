@@ -8,7 +8,7 @@ import numpy as np
 from .diagram import Edge, Ends
 from .layout import Shapes, detour
 from .obstacles import Obstacles
-from .scene import Arrow
+from .scene import Arrow, Pen
 
 _STRAIGHT_GAP = 4.0
 _CROWD = 60
@@ -23,11 +23,15 @@ def routes(shapes: Shapes, edges: Mapping[Ends, Edge], offered: list[Arrow]) -> 
     # In a crowd, a detour for each edge that merely grazes a node would take minutes.
     gap = 1.0 if len(shapes) <= _CROWD else 0.0
     return [
-        replace(by_ends[ends], pen=edge.pen)
+        _in_pen(by_ends[ends], edge.pen)
         if ends in by_ends and not obstacles.near(by_ends[ends], gap)
         else _route(shapes, obstacles, ends, edge)
         for ends, edge in edges.items()
     ]
+
+
+def _in_pen(arrow: Arrow, pen: Pen) -> Arrow:
+    return arrow if arrow.pen == pen else replace(arrow, pen=pen)
 
 
 def _route(shapes: Shapes, obstacles: Obstacles, ends: Ends, edge: Edge) -> Arrow:

@@ -21,6 +21,10 @@ Form = Literal["oval", "rectangle", "diamond"]
 NORMS: dict[Form, float] = {"oval": 2, "rectangle": np.inf, "diamond": 1}
 DASH_PATTERNS = {"solid": (), "dashed": (4.0, 2.5), "dotted": (1.0, 2.0)}
 
+_VERTICES: dict[Form, Points] = {
+    "rectangle": np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)]),
+    "diamond": np.array([(0.0, -1), (1, 0), (0, 1), (-1, 0)]),
+}
 _STEPS = np.linspace(0, 1, 17)[:, None]
 _BEZIER = np.array([1, 3, 3, 1]) * _STEPS ** np.arange(4) * (1 - _STEPS) ** np.arange(3, -1, -1)
 
@@ -59,6 +63,10 @@ class Shape:
         """Return the lower left and upper right of the box around it."""
         return np.array([self.centre - self.size / 2, self.centre + self.size / 2])
 
+    def polygon(self) -> Points:
+        """Return the four vertices of a rectangle or a diamond."""
+        return self.centre + self.size / 2 * _VERTICES[self.form]
+
     def reach(self, points: Points) -> Points:
         """Return how far out each point is: 0 at the centre, and 1 on the outline."""
         relative = (points - self.centre) / (self.size / 2)
@@ -91,15 +99,14 @@ class Arrow:
     @cached_property
     def track(self) -> Points:
         """Points at even steps of about 2, from the arrow's start to its tip."""
-        pieces = (self.curve[i : i + 4] for i in range(0, len(self.curve) - 1, 3))
-        points = np.vstack([*(_BEZIER @ piece for piece in pieces), self.tip])
-        travelled = np.append(0, np.cumsum(np.hypot(*np.diff(points, axis=0).T)))
+        pieces = self.curve[np.arange(0, len(self.curve) - 1, 3)[:, None] + np.arange(4)]
+        points = np.concatenate([(_BEZIER @ pieces).reshape(-1, 2), self.tip[None]])
+        travelled = np.append(0, np.cumsum(np.hypot(*(points[1:] - points[:-1]).T)))
         stops = np.linspace(0, travelled[-1], min(int(travelled[-1] / 2) + 3, 5000))
         return np.column_stack([np.interp(stops, travelled, axis) for axis in points.T])
 
     def corners(self) -> Points:
-        points = np.vstack([self.track, self.head()])
-        return np.array([points.min(axis=0), points.max(axis=0)])
+        return _box(np.concatenate([self.track, self.head()]))
 
     def moved(self, by: Points) -> Self:
         return replace(self, curve=self.curve + by, tip=self.tip + by)
@@ -146,8 +153,12 @@ class Scene:
 
 def bounds(marks: Iterable[Mark]) -> Points:
     """Return the lower left and upper right of the box around all marks."""
-    points = np.vstack([mark.corners() for mark in marks] or [np.zeros((1, 2))])
-    return np.array([points.min(axis=0), points.max(axis=0)])
+    return _box(np.concatenate([mark.corners() for mark in marks] or [np.zeros((1, 2))]))
+
+
+def _box(points: Points) -> Points:
+    axes = points.T.copy()  # NumPy reduces long rows much faster than long columns
+    return np.array([axes.min(axis=1), axes.max(axis=1)])
 
 
 def moved(marks: Iterable[Mark], x: float, y: float) -> list[Mark]:

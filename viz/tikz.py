@@ -99,7 +99,7 @@ def _outline(shape: Shape) -> str:
         return "{} ellipse ({:.2f} and {:.2f})".format(_point(shape.centre), *shape.size / 2)
     if shape.form == "rectangle":
         return " rectangle ".join(map(_point, shape.corners()))
-    return _polygon(shape.centre + shape.size / 2 * [(0, -1), (1, 0), (0, 1), (-1, 0)])
+    return _polygon(shape.polygon())
 
 
 def _stroke(pen: Pen, zoom: float) -> str:

@@ -47,10 +47,9 @@ def node_patches(ax):
 
 def edge_patches(ax):
     """Map each edge to its line and its head."""
-    parts = [x for x in ax.patches if isinstance(x.mark, Arrow)]
-    return {
-        line.mark.owner: (line, head) for line, head in zip(parts[::2], parts[1::2], strict=True)
-    }
+    lines = [x for x in ax.patches if isinstance(x.mark, Arrow)]
+    heads = [path for collection in ax.collections for path in collection.get_paths()]
+    return {line.mark.owner: (line, head) for line, head in zip(lines, heads, strict=True)}
 
 
 def centres(ax):
@@ -91,7 +90,7 @@ def faults(ax):
             if node != text.mark.owner and outline.intersects_bbox(box):
                 found.append(f"text on another node: {text.get_text()}, {node}")
     for (parent, child), (line, head) in edge_patches(ax).items():
-        track, tip = _trace(line), _trace(head)[0]
+        track, tip = _trace(line), ax.collections[0].get_transform().transform(head.vertices[0])
         for node, outline in outlines.items():
             if node not in (parent, child) and _enters(track, outline):
                 found.append(f"edge through a node: {parent, child}, {node}")

@@ -122,7 +122,7 @@ def test_styles_reach_their_node_and_edge(net):
         "#000080",
     ]
     assert [x.get_color() for x in ax.texts] == ["#000000", "#ffffff", "#000000"]
-    assert mpl.colors.to_hex(edge_patches(ax)["Rain", "Joy"][1].get_facecolor()) == "#ff0000"
+    assert mpl.colors.to_hex(edge_patches(ax)["Rain", "Joy"][0].get_edgecolor()) == "#ff0000"
     assert faults(ax) == []
 
 

@@ -85,6 +85,11 @@ def test_tikz_passes_mathematics_through_on_request():
     assert r"{\$C\_1\$ 5\%}" in viz.to_tikz(net)
 
 
+def test_svg_sets_mathematics_on_request():
+    shown = svg_texts(viz.to_svg(nx.DiGraph([(r"$\alpha$", "E")]), math=True))
+    assert [text.strip() for text in shown] == ["α", "E"]
+
+
 def test_control_characters_leave_valid_svg():
     assert ElementTree.fromstring(viz.to_svg(nx.DiGraph([("a\0b", "c\x1b\ud800")]))).tag.endswith(
         "svg"

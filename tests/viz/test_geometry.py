@@ -130,4 +130,4 @@ def test_a_panel_keeps_nodes_in_the_same_places():
     for name in "bc":
         offsets = np.subtract(places[name], places["a"])
         np.testing.assert_allclose(offsets, offsets[[0, 0, 0]], atol=1e-6)
-    assert len(ax.patches) == 9 + 2 * 6
+    assert len(ax.patches) == 9 + 6
