@@ -16,10 +16,10 @@ MOST_UNCHAINED_CAUSES = 4
 
 def small_tables(net: "CausalNetwork", node: Name, taken: set[Name]) -> dict[Name, Table]:
     """The table of `node`, after those of any helper variables, whose names join `taken`."""
-    if net.mechanism(node).table is not None or len(net.pred[node]) <= MOST_UNCHAINED_CAUSES:
-        return {node: net.table(node)}
+    if (own := net.mechanism(node).table) is not None:
+        return {node: own}
     gate = net.gate(node)
-    if not isinstance(gate, ChainedGate):
+    if not isinstance(gate, ChainedGate) or len(gate.strengths) <= MOST_UNCHAINED_CAUSES:
         return {node: net.table(node)}
     start, ((first, link), *links) = gate.chain()
     table = Table((first,), (BINARY,), binary(np.array([1 - start, start]) @ link))

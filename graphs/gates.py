@@ -1,8 +1,10 @@
 """Gates: how the signed strengths of the causes that are present combine into P(effect)."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,16 +21,18 @@ BINARY = (0, 1)
 SLACK = 1e-12  # 0.1 + 0.2 + 0.7 may miss 1 in the last digit
 
 
-def as_number(value: object, low: float, what: str) -> float:
+def as_number(value: Any, low: float, what: str) -> float:
     """Return `value` as a float from `low` to 1; `what` opens the error message."""
-    if not isinstance(value, float | Real) or not low - SLACK <= float(value) <= 1 + SLACK:
+    if not isinstance(value, float | Real) or not low - SLACK <= value <= 1 + SLACK:
         raise WhynetError(f"{what} must be a number from {low} to 1, not {value!r}.")
     return min(max(float(value), low), 1.0)
 
 
 def binary(present: float | Floats) -> Floats:
     """Turn probabilities of being present into rows over (absent, present)."""
-    return np.stack([1 - np.asarray(present), present], axis=-1)
+    rows: Floats = np.multiply.outer(present, (-1.0, 1.0))
+    rows[..., 0] += 1
+    return rows
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,16 @@ class FunctionGate(Gate):
 
     function: GateFunction
 
+    def check(self) -> None:
+        try:
+            if inspect.isfunction(self.function):
+                inspect.signature(self.function).bind(0.0, [])
+        except TypeError:
+            raise WhynetError(
+                f"Node {self.node!r}: its gate must take two arguments, the background and the "
+                "list of the present causes' strengths."
+            ) from None
+
     def probabilities(self, present: NDArray[np.bool_]) -> Floats:
         strengths = np.array(list(self.strengths.values()))
         situations, where = np.unique(present.T, axis=0, return_inverse=True)
@@ -134,7 +148,8 @@ def make_gate(node: Name, gate: GateLike, background: float, causes: Mapping[Nam
         for cause, strength in causes.items()
     }
     if callable(gate):
-        return FunctionGate(node, background, strengths, gate)
-    built = look_up(gate, GATES, "gate")(node, background, strengths)
+        built: Gate = FunctionGate(node, background, strengths, gate)
+    else:
+        built = look_up(gate, GATES, "gate")(node, background, strengths)
     built.check()
     return built

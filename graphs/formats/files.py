@@ -8,6 +8,7 @@ from ..causal_network import CausalNetwork
 from ..decision_network import DecisionNetwork
 from ..errors import LimitError, WhynetError, look_up
 from ..saving import PathLike, replacing
+from ..slots import Reason
 from ..space import ExplanationSpace
 from ..text import reading
 from .bayes_nets import read_bif, read_net
@@ -18,6 +19,7 @@ from .markup import parse_xml
 from .xdsl import read_xdsl
 
 MAX_NETWORK_BYTES = 2**28
+MAX_WRITTEN_NUMBERS = 10**7
 
 Saved = DecisionNetwork | CausalNetwork | ExplanationSpace
 
@@ -82,14 +84,23 @@ def write_network(net: Saved, path: PathLike) -> None:
     file = _as_path(path)
     writer = look_up(file.suffix.lower(), WRITERS, "suffix to write")
     net.check()
-    data = writer(net)
-    if len(data) > MAX_NETWORK_BYTES:
+    if _stored_numbers(net) > MAX_WRITTEN_NUMBERS or len(data := writer(net)) > MAX_NETWORK_BYTES:
         raise LimitError(
-            f"{file} would pass the limit of {MAX_NETWORK_BYTES:,} bytes, and could not be read "
-            "back. Split its largest tables."
+            f"{file} would pass the limit of {MAX_WRITTEN_NUMBERS:,} numbers or "
+            f"{MAX_NETWORK_BYTES:,} bytes. Split the largest tables."
         )
     with replacing(file) as scratch:
         scratch.write_bytes(data)
+
+
+def _stored_numbers(saved: Saved) -> int:
+    if isinstance(saved, ExplanationSpace):
+        parts = (x.adds for slot in saved.slots for x in slot.alternatives)
+        terms = (part.term for part in parts if isinstance(part, Reason))
+        return _stored_numbers(saved.base) + sum(term.values.size for term in terms)
+    if isinstance(saved, CausalNetwork):
+        return sum(x.values.size for node in saved if (x := saved.mechanism(node).table))
+    return sum(x.values.size for node in saved for x in saved.definition(node).tables)
 
 
 def _as_path(path: object) -> Path:

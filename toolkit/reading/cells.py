@@ -22,6 +22,7 @@ FLAGS = {
 }
 MARKS = (".", ",")
 
+_ASCII = str.maketrans("０１２３４５６７８９．−－", "0123456789.--")
 _WHOLE = re.compile(r"([01])[.,]0{1,2}|(0)[.,]0+|(1)[.,]0{4,}")
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
@@ -68,7 +69,7 @@ class Vocabulary:
 
 
 def _word(cell: object) -> str:
-    word = folded(cell)
+    word = folded(cell).translate(_ASCII)
     whole = _WHOLE.fullmatch(word)
     return whole[whole.lastindex or 0] if whole else word
 
@@ -98,7 +99,7 @@ def numbers(cells: Sequence[Any], usual_mark: str | None, stated: bool) -> list[
     doubtful: dict[int, str] = {}
     seen = {usual_mark} if stated else set()
     for position, cell in enumerate(cells):
-        text = "" if is_number(cell) else tidy(cell).replace("−", "-")
+        text = "" if is_number(cell) else tidy(cell).translate(_ASCII)
         value, mark = (_finite(cell), None) if is_number(cell) else _number(text)
         if value is None or math.isinf(value):
             raise BadCell(position, "That is not a number. Correct it, or leave the cell empty.")
@@ -135,8 +136,8 @@ def _number(text: str) -> tuple[float | None, str | None]:
 
 def is_measurement(sample: Sequence[str], mark: str) -> bool:
     """Whether these cells are plain numbers with `mark`, and most of them differ."""
-    filled = [cell for cell in sample if cell not in ("", "NA")]
+    filled = set(sample) - {"", "NA"}
     other = "," if mark == "." else "."
-    return len(set(filled)) > len(sample) / 2 and all(
+    return len(filled) > len(sample) / 2 and all(
         _PLAIN.fullmatch(cell) and other not in cell and not is_code(cell) for cell in filled
     )

@@ -1,11 +1,11 @@
 """CSV and TSV files. The separator is the one under which the wanted columns appear."""
 
 import csv
-import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -22,7 +22,8 @@ SEPARATORS = ",;\t| "
 SMALL_BYTES = 2**17  # below this, starting pandas' parser takes longer than the parsing
 HEAD_BYTES = 2**21
 MAX_CELL_LENGTH = 2**26
-SAMPLE_ROWS = 300
+SAMPLE_ROWS = 200
+MAX_TITLE_LINES = 10 * MAX_TITLE_ROWS  # a quoted cell may hold line breaks
 LAST_LINE = "\x03"  # comes back as a row of its own unless a quote was left open
 
 
@@ -30,10 +31,10 @@ def read_delimited(path: Path, size: int, wanted: Wanted, options: Options) -> P
     """Read the cells of a text file."""
     file = str(path)
     with path.open("rb") as stream:
-        head = stream.read(HEAD_BYTES)
+        head = stream.read(min(size, HEAD_BYTES))
     encoding = options.encoding or encoding_of(head)
     with _parsing(file, encoding), path.open(encoding=encoding, newline="") as text:
-        separator, header = _find_header(text.read(HEAD_BYTES), wanted, file)
+        separator, header = _find_header(text, wanted, file)
         text.seek(0)
         mark = options.decimal or ("," if separator == ";" else ".")
         part = None
@@ -69,8 +70,11 @@ def _rows(lines: Any, separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _find_header(head: str, wanted: Wanted, file: str) -> tuple[str, int]:
-    readers = [_rows(io.StringIO(head, newline=""), x) for x in SEPARATORS[:-1]]
+def _find_header(text: TextIO, wanted: Wanted, file: str) -> tuple[str, int]:
+    *copies, last = tee(iter(partial(text.readline, HEAD_BYTES), ""), len(SEPARATORS))
+    readers = [
+        _rows(islice(x, MAX_TITLE_LINES), y) for x, y in zip(copies, SEPARATORS, strict=False)
+    ]
     seen, found = [], []
     for position in range(MAX_TITLE_ROWS + 1):
         for separator, reader in zip(SEPARATORS, readers, strict=False):
@@ -81,7 +85,7 @@ def _find_header(head: str, wanted: Wanted, file: str) -> tuple[str, int]:
         if found:
             return max(found, key=lambda pair: pair[0])[1], position
     # Spaces separate the words of a title too, so they count only in the first row.
-    if not wanted.missing(next(_rows(io.StringIO(head, newline=""), " "), [])[:MAX_COLUMNS]):
+    if not wanted.missing(next(_rows(islice(last, 1), " "), [])[:MAX_COLUMNS]):
         return " ", 0
     raise wanted.not_found(seen, file)
 

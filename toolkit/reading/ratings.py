@@ -72,7 +72,9 @@ def read_ratings(
             f"{table.parts[0].file} has no rating in {listing(items)}. Name another column."
         )
     roles: dict[str, Any] = {}
-    if (people := participants(table, ids[0] if ids else participant, rows)) is not None:
+    if (ids or table.many) and (
+        people := participants(table, next(iter(ids), participant), rows)
+    ) is not None:
         roles[PARTICIPANT] = people.categories.array.take(people.codes[rows])
     row, item = np.nonzero(rated[rows])
     last: dict[str, Any] = {RATING: values[rated]}

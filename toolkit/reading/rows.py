@@ -43,12 +43,12 @@ def wanted_columns(roles: list[str], labels: list[str], where: Where, keep: Name
 def content_rows(sheet: Sheet, wanted: Wanted) -> Mask:
     """The rows that are neither empty nor a repeat of the header, as in files joined end to end."""
     rows = np.zeros(len(sheet), dtype=bool)
-    for name in sheet.columns:
+    for name in sheet.simplest_first(sheet.columns):
         rows |= sheet.filled(name)
         if rows.all():
             break
     repeats = rows.copy()
-    for name in [x for x in wanted.names if x in sheet.columns] or list(sheet.columns):
+    for name in sheet.simplest_first(sheet.columns.keys() & wanted.names or sheet.columns):
         if repeats.any():
             repeats &= sheet.among(name, {folded(name)})
     return rows & ~repeats
@@ -59,20 +59,16 @@ def chosen_rows(sheet: Sheet, rows: Mask, where: Where) -> Mask:
     for name, values in (where or {}).items():
         several = isinstance(values, Iterable) and not isinstance(values, str)
         words = {folded(label(x)) for x in (values if several else [values])}
-        if str(name) not in sheet.columns:
-            raise WhynetError(f"where needs the name of one column, not {name!r}.")
         if not (rows := rows & sheet.among(str(name), words)).any():
-            found = listing(dict.fromkeys(filter(None, map(label, sheet.coded(str(name)).cells))))
+            found = listing(dict.fromkeys(filter(None, sheet.coded(str(name)).labels)))
             raise WhynetError(f"No row is left by where={where}. Column {name!r} holds {found}.")
     return rows
 
 
 def labels(sheet: Sheet, name: str, needed: Mask) -> pd.Categorical:
     """A column of IDs or conditions as text. It may be empty only outside the rows `needed`."""
-    if name not in sheet.columns:
-        raise WhynetError(f"{name!r} must be the name of one column.")
     column = sheet.coded(name)
-    table, words = pd.factorize(np.array([label(x) or None for x in column.cells], dtype=object))
+    table, words = pd.factorize(np.array([x or None for x in column.labels], dtype=object))
     codes = column.each(table.tolist(), np.min_scalar_type(-len(words) - 1))
     for file in np.unique(sheet.file_of(np.flatnonzero(needed & (codes < 0)))):
         rows = slice(*sheet.starts[file : file + 2])
@@ -82,7 +78,7 @@ def labels(sheet: Sheet, name: str, needed: Mask) -> pd.Categorical:
             raise sheet.error(row, name, "Fill it in on every row of data.")
         codes[rows] = found[0]  # one participant's file, which gives the label once
     spellings: dict[str, str] = {}
-    for code in pd.unique(codes[needed]):
+    for code in pd.unique(codes[needed]) if len(set(map(str.casefold, words))) < len(words) else ():
         if (first := spellings.setdefault(words[code].casefold(), words[code])) != words[code]:
             advice = f"Other rows have {first!r}. Spell them alike, or tell them further apart."
             raise sheet.error((needed & (codes == code)).argmax(), name, advice)
@@ -95,7 +91,9 @@ def participants(sheet: Sheet, choice: Choice, needed: Mask) -> pd.Categorical |
         found = labels(sheet, str(choice), needed)
         rows = (
             needed
-            & np.array([*(folded(x) in FOOTERS for x in found.categories), False])[found.codes]
+            & np.array([*(x.casefold() in FOOTERS for x in found.categories.tolist()), False])[
+                found.codes
+            ]
         )
         if rows.any():
             raise sheet.error(rows.argmax(), str(choice), "Delete this row of summary figures.")
@@ -133,6 +131,16 @@ def run_numbers(keys: list[pd.Categorical], count: int) -> Positions:
         runs += key.codes
         runs += 1
     return runs
+
+
+def only_used(key: pd.Categorical, rows: Mask) -> pd.Categorical:
+    """The labels in `rows`, without the categories that none of them has."""
+    part = key[rows]
+    return (
+        part
+        if np.bincount(part.codes, minlength=len(key.categories)).all()
+        else part.remove_unused_categories()
+    )
 
 
 def other_columns(sheet: Sheet, used: Iterable[str], rows: Mask) -> dict[str, Any]:

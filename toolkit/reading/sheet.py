@@ -3,9 +3,10 @@
 A column is kept as codes into its distinct cells, so each spelling is interpreted only once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,13 @@ class Coded:
 
     codes: Positions
     cells: list[Any]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Each distinct cell as tidy text."""
+        return [
+            x if type(x) is str and x.isascii() and x.isalnum() else label(x) for x in self.cells
+        ]
 
     def each(self, meanings: Sequence[Any], dtype: Any) -> NDArray[Any]:
         """Spread one meaning for each distinct cell over the rows."""
@@ -82,6 +90,7 @@ class Sheet:
         self.columns, self.parts, self.many, self.typed = columns, parts, many, typed
         self.starts = np.cumsum([0, *(len(part.rows) for part in parts)])
         self.decimal = decimal
+        self._coded: dict[str, Coded] = {}
         self.headings: dict[str, list[str]] = {}  # in long form, the columns that each came from
         marks = {decimal or part.mark for part in parts}
         self._mark = marks.pop() if len(marks) == 1 else None
@@ -107,18 +116,34 @@ class Sheet:
         name = headings[row % len(headings)]
         return WhynetError(f"{file}, row {number}: column {name!r} {found}. {advice}")
 
+    def column(self, name: str) -> Column:
+        """The column as it was read."""
+        if name not in self.columns:
+            raise WhynetError(f"{name!r} stands for several columns. Name a single one here.")
+        return self.columns[name]
+
     def coded(self, name: str) -> Coded:
         """The column, coded."""
-        return coded(self.columns[name])
+        if name not in self._coded:
+            self._coded[name] = coded(self.column(name))
+        return self._coded[name]
+
+    def simplest_first(self, names: Iterable[str]) -> list[str]:
+        """Order columns by their number of distinct cells, which is the cost of looking at one."""
+
+        def cost(name: str) -> int:
+            return len(self) if _is_numeric(self.columns[name]) else len(self.coded(name).cells)
+
+        return sorted(names, key=cost)
 
     def among(self, name: str, words: Any) -> Mask:
         """The rows whose cell, folded, is one of `words`."""
         column = self.coded(name)
-        return column.each([folded(label(cell)) in words for cell in column.cells], bool)
+        return column.each([x.casefold() in words for x in column.labels], bool)
 
     def filled(self, name: str) -> Mask:
         """The rows whose cell is not empty."""
-        column = self.columns[name]
+        column = self.column(name)
         if _is_numeric(column):
             return np.asarray(pd.notna(column))
         return ~self.among(name, {""})
@@ -141,7 +166,7 @@ class Sheet:
 
     def numbers(self, name: str, rows: Mask) -> Floats:
         """The column as numbers; NaN for an empty cell or one outside `rows`."""
-        column = self.columns[name]
+        column = self.column(name)
         if isinstance(column, pd.Series) and _is_numeric(column):
             values = np.where(rows, column.to_numpy(dtype=float, na_value=np.nan), np.nan)
             if np.isinf(values).any():
@@ -157,7 +182,7 @@ class Sheet:
 
     def plain(self, name: str, rows: Mask) -> Any:
         """The cells in `rows`: numbers if all of them are, and else text."""
-        column = self.columns[name]
+        column = self.column(name)
         if isinstance(column, pd.Series) and self.typed and column.dtype.kind != "O":
             return column.array[rows]
         if _is_numeric(column):

@@ -76,7 +76,7 @@ def load(source: Source, wanted: Wanted, options: Options) -> Sheet:
         parts, many = iter([_part_of_frame(source, wanted)]), False
     else:
         files = data_files(source)
-        parts = (_read(file, wanted, options) for file in files)
+        parts = _spelled_alike(_read(file, wanted, options) for file in files)
         many = not isinstance(source, str | os.PathLike) or not os.path.isfile(source)
     kept, batches = [], []
     for batch in _batches(parts):
@@ -118,6 +118,16 @@ def _part_of_frame(frame: pd.DataFrame, wanted: Wanted) -> Part:
         raise wanted.not_found([header], file)
     columns = wanted.columns(header, file)
     return Part(file, list(columns.values()), frame.iloc[:, list(columns)], frame.index)
+
+
+def _spelled_alike(parts: Iterator[Part]) -> Iterator[Part]:
+    """Give each column the letter case that it has in the first file that holds it."""
+    first: dict[str, str] = {}
+    for part in parts:
+        keys = [name.casefold() for name in part.names]
+        if len(set(keys)) == len(keys):
+            part.names = list(map(first.setdefault, keys, part.names))
+        yield part
 
 
 def _batches(parts: Iterator[Part]) -> Iterator[list[Part]]:

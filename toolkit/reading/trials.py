@@ -22,6 +22,7 @@ from .rows import (
     column_names,
     content_rows,
     labels,
+    only_used,
     other_columns,
     participants,
     run_numbers,
@@ -109,7 +110,7 @@ def read_trials(
     if who and len(table.parts) > 1 and not join_files:
         refuse_split_runs(table, who, runs, rows)
 
-    columns: dict[str, Any] = {x: key[rows].remove_unused_categories() for x, key in keys.items()}
+    columns: dict[str, Any] = {x: only_used(key, rows) for x, key in keys.items()}
     columns |= {name: flag[rows] for name, flag in flags.items()}
     unplaced = 0
     for name in answered:

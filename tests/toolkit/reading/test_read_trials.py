@@ -1,0 +1,288 @@
+import csv
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import whynet as wn
+from support.shared import shared
+from whynet.reading import delimited, sources
+
+CLEAN = "id,cause,effect,rt,rating\n007,1,0,0.5,\n007,0,0,1.25,62.5\nZoë,1,1,2.125,-10\n"
+EXPECTED = [["007", 1, 0, -1, 0.5], ["007", 0, 0, 62.5, 1.25], ["Zoë", 1, 1, -10, 2.125]]
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture(params=["row by row", "by pandas"])
+def save(request, tmp_path, monkeypatch):
+    """Small and large files go through different parsers, which must agree."""
+    if request.param == "by pandas":
+        monkeypatch.setattr(delimited, "SMALL_BYTES", 0)
+
+    def write(text, name="data.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return tmp_path / name
+
+    return write
+
+
+def read(source, **options):
+    options = {"participant": "id", "ratings": ["rating"]} | options
+    return wn.read_trials(source, ["cause"], "effect", **options)
+
+
+def rows_of(trials):
+    return trials.frame.fillna({"rating": -1}).to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        EUROPEAN,
+        "sep=;\n" + EUROPEAN,
+        "Cause, and effect\n\nPilot;;;;\n" + EUROPEAN,
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r\n\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",\n") + ",,,,,\n",
+        CLEAN.replace("id,cause", "ID,\u00a0Cause").replace("-", "−").rstrip(),
+        CLEAN.replace(",1,0,", ",Yes,NO,").replace(",1,1,", ",TRUE,1.0,"),
+        CLEAN.replace("Zoë", CLEAN.splitlines()[0] + "\nZoë"),
+        CLEAN.replace(",62.5", ",\n007,NA,null,,62.5"),
+        CLEAN.replace(",62.5", ",None").replace("Zoë", ",,,,62.5\nZoë"),
+    ],
+)
+def test_files_as_people_save_them(text, save):
+    assert rows_of(read(save(text))) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(encoding, save):
+    assert rows_of(read(save(CLEAN, encoding=encoding))) == EXPECTED
+
+
+def test_a_named_encoding(save):
+    path = save(CLEAN.replace("Zoë", "Иван"), encoding="cp1251")
+    assert read(path, encoding="cp1251").frame["id"].iloc[-1] == "Иван"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("007,0,0", "007,0,", "row 3: column 'effect' is empty.*half filled"),
+        ("007,0,0", "007,2,0", "row 3: column 'cause' holds '2'.*found are '1', '2'"),
+        ("007,0,0", "007,none,none", "row 3: column 'cause' holds 'none'"),
+        ("007,0,0", ",0,0", "row 3: column 'id' is empty"),
+        ("007,0,0", "ZOË,0,0", "row 4.*Other rows have 'ZOË'"),
+        ("62.5", "high", "row 3: column 'rating' holds 'high'"),
+        ("62.5", "inf", "row 3: column 'rating' holds 'inf'"),
+        ("62.5", '"1,250"', "row 3.*decimals or thousands"),
+        ("62.5", "62,5", "row 3, has more cells"),
+        ("0.5,", "0,5,7", "row 2, has more cells"),
+        ("62.5", '"62.5', "row 3: a quote is never closed"),
+        ("62.5", "62.5\n007,,,,70", "row 4.*in row 3, gets another answer"),
+        ("effect", "efect", "no column 'effect'.*Did you mean 'efect'"),
+        ("rt", "cause", "fits number 2, 4"),
+        (CLEAN, "", "is empty"),
+        (CLEAN, "id,cause,effect,rating", "no trials"),
+    ],
+)
+def test_errors_name_file_row_column_and_value(old, new, words, save):
+    with pytest.raises(wn.WhynetError, match=rf"data\.csv.*{words}"):
+        read(save(CLEAN.replace(old, new)))
+
+
+def test_sentences_and_empty_cells_by_mapping(save):
+    path = save("cause,effect,said\nPulled? yes,x,f\nnot pulled,,None\nPULLED twice,X,j\n")
+    values = {"cause": {"not *": 0, "pulled*": 1}, "effect": {"x": 1, "": 0}, "f": 1, "j": 0}
+    frame = wn.read_trials(path, "cause", "effect", responses="said", values=values).frame
+    assert frame.fillna(-1).to_numpy().tolist() == [[1, 1, 1], [0, 0, -1], [1, 1, 0]]
+
+
+def test_a_jspsych_export(save):
+    rows = [
+        ["stimulus", "task", "cause", "effect", "rating", "id"],
+        ['<p class="a">Welcome,\nall</p>' + "x" * 200_000, "intro", "", "", "null", "1"],
+        ["", "rating", "", "", "50", "1"],
+        ["", "practice", "true", "true", "null", "1"],
+        ["", "trial", "true", "false", "null", "1"],
+        ["", "feedback", "", "false", "null", "1"],
+        ["", "rating", "", "", "30", "1"],
+    ]
+    csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(rows)
+    path = save(text.getvalue())
+    trials = read(path, where={"task": ["trial", "rating"]}, keep=[])
+    assert rows_of(trials) == [["1", 1, 0, 30, "trial"]]
+    assert (trials.summary.used, trials.summary.left_out, trials.summary.unplaced) == (1, 5, 1)
+    with pytest.raises(wn.WhynetError, match="admit the ratings"):
+        read(path, where={"task": "trial"})
+    with pytest.raises(wn.WhynetError, match=r"holds 'intro', 'rating'|holds 'feedback'"):
+        read(path, where={"task": "trail"})
+
+
+def test_a_rating_goes_to_its_own_participant_and_condition(save):
+    path = save("id,g,cause,effect,rating\na,x,1,1,\na,y,1,0,\nb,x,0,0,\na,x,,,5\na,,,,6\n")
+    assert [x[-1] for x in rows_of(read(path, condition="g"))] == [5, 6, -1]
+
+
+def test_a_folder_has_one_participant_in_each_file(save, monkeypatch):
+    monkeypatch.setattr(sources, "BATCH_CELLS", 5)
+    save("cause,effect,rating,id\n1,1,2.5,1\n0,1,,\n", "p10.csv")
+    save("Effect;Cause;Rating;id;extra\n0;1;1,5;1;a\n", "p9.csv")
+    save("cause,effect,rating,id\n,,,1\n", "gave up.csv")
+    folder = save("locked", "~$p9.csv").parent
+    for source in (folder, folder / "*.csv"):
+        trials = read(source, participant=None, keep=[])
+        assert rows_of(trials) == [["p9", 1, 0, 1.5], ["p10", 1, 1, 2.5], ["p10", 0, 1, -1]]
+        assert "gave up.csv" in repr(trials.summary)
+    with pytest.raises(wn.WhynetError, match=r"p10\.csv, row 2.*p9\.csv.*join_files"):
+        read(folder)
+    assert read(folder, join_files=True).sequences.lengths.tolist() == [3]
+
+
+def test_people_are_not_merged_nor_orders_guessed(save):
+    path = save("subject,trial,cause,effect\n1,2,1,1\n1,1,0,0\n2,1,1,0\n")
+
+    def causes(**options):
+        return wn.read_trials(path, "cause", "effect", **options).frame["cause"].tolist()
+
+    with pytest.raises(wn.WhynetError, match="participant='subject'"):
+        causes()
+    with pytest.raises(wn.WhynetError, match=r"row 3.*trial='trial'"):
+        causes(participant="subject")
+    with pytest.raises(wn.WhynetError, match=r"row 4.*another trial of this run"):
+        causes(participant=False, trial="trial")
+    assert causes(participant="subject", trial="trial") == [0, 1, 1]
+    assert causes(participant="subject", trial=False) == causes(participant=False) == [1, 0, 1]
+
+
+def test_a_wide_file(save):
+    text = "id,c_1,e_1,c_10,e_10,c_2,e_2,r10\na,1,1,0,1,0,0,80\nb,1,0,,,1,1,\n"
+    roles = (["c_{n}"], "e_{n}", "id")
+    trials = wn.read_trials(save(text), *roles, ratings="r{n}")
+    assert trials.frame.fillna(-1).to_dict("list") == {
+        "id": list("aaabb"),
+        "c": [1, 0, 0, 1, 1],
+        "e": [1, 0, 1, 0, 1],
+        "r": [-1, -1, 80, -1, -1],
+        "n": [1, 2, 10, 1, 2],
+    }
+    with pytest.raises(wn.WhynetError, match="row 3: column 'e_10' is empty"):
+        wn.read_trials(save(text.replace(",,,", ",1,,")), *roles)
+
+
+def test_a_workbook(tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "data.xlsx"
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("Data")
+    for row in [["Pilot"], [], ["ID", "Cause", "Effect", "rt", "rating"], [7, True, 0, 0.5]]:
+        sheet.append(row)
+    sheet.append(["007", "no", False, "1.25", 62.5])
+    sheet.append(["Zoë", 1, 1, 2.125, -10])
+    sheet["A4"].number_format = "000"
+    book.save(path)
+    assert rows_of(read(path)) == EXPECTED
+    book.copy_worksheet(sheet)["E5"] = "=1+1"
+    book.save(path)
+    with pytest.raises(wn.WhynetError, match="sheet="):
+        read(path)
+    with pytest.raises(wn.WhynetError, match=r"row 5: column 'rating' holds '=1\+1'"):
+        read(path, sheet="data copy")
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(wn.WhynetError, match="not a readable workbook"):
+        read(path)
+
+
+def test_a_dataframe_is_read_and_left_alone():
+    frame = pd.read_csv(io.StringIO(CLEAN), dtype={"id": str}).set_axis(["x", "y", "z"])
+    before = frame.copy()
+    assert rows_of(read(frame)) == EXPECTED
+    assert frame.equals(before)
+    with pytest.raises(wn.WhynetError, match="DataFrame, row y: column 'cause' is empty"):
+        read(frame.assign(cause=[1, np.nan, 0]))
+
+
+def test_limits_and_arguments(save, monkeypatch):
+    path = save(CLEAN)
+    for options in [
+        {"decimal": ";"},
+        {"encoding": "rot13"},
+        {"values": {"a": 2}},
+        {"where": "x"},
+        {"participant": "cause"},
+        {"condition": "*"},
+        {"trial": "r*"},
+    ]:
+        with pytest.raises(wn.WhynetError):
+            read(path, **options)
+    for source in (None, [], path.with_name("absent.csv"), save("", "old.xls")):
+        with pytest.raises(wn.WhynetError):
+            read(source)
+    monkeypatch.setattr(sources, "MAX_DATA_BYTES", 10)
+    with pytest.raises(wn.LimitError, match="limit of 10"):
+        read(path)
+
+
+@pytest.mark.parametrize(("study", "cells"), [(1, [15, 5, 15, 5]), (2, [15, 5, 5, 15])])
+def test_psychopy_files_match_the_tidy_files(study, cells):
+    folder = shared("samples/trials")
+    path = folder / f"dallabona_prior_exp{study}_trials.csv"
+    tidy = wn.read_trials(path, ["cause"], "effect", "participant")
+    assert tidy.counts()[list("abcd")].to_numpy().tolist() == [cells] * 210
+    raw = wn.read_trials(
+        folder / "psychopy" / f"*exp{study}*.csv",
+        ["causa"],
+        "effetto",
+        "participant",
+        ratings=["main_vd_dual", "vd.response"],
+        responses=["hapremutosi"],
+        values={"*HAS NOT*": 0, "*HAS*": 1},
+    )
+    assert (raw.summary.used, raw.summary.left_out) == (80, 12)
+    same = tidy.frame[tidy.frame["participant"].isin(raw.keys["participant"])]
+    assert np.array_equal(
+        raw.frame[["causa", "effetto", "hapremutosi", "main_vd_dual", "vd.response"]],
+        same[["cause", "effect", "predicted_yes", "is_causal", "rating"]],
+        equal_nan=True,
+    )
+
+
+PIECES = ["", ",", ";", '"', "\n", "\r", " ", "1", "0", ".", "NA", "1e999", "é", "id", "\t"]
+
+
+@settings(max_examples=100)
+@given(
+    st.sampled_from([CLEAN, EUROPEAN]),
+    st.integers(0, 80),
+    st.integers(0, 6),
+    st.sampled_from(PIECES),
+)
+def test_both_parsers_refuse_a_damaged_file_or_agree(tmp_path_factory, text, start, length, piece):
+    path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
+    path.write_bytes((text[:start] + piece + text[start + length :]).encode())
+    outcomes = []
+    for small in (10**6, 0):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(delimited, "SMALL_BYTES", small)
+            try:
+                outcomes.append(read(path, keep=[]).frame.to_csv())
+            except wn.WhynetError:
+                outcomes.append(None)
+    assert outcomes[0] == outcomes[1]
+
+
+@given(st.binary(max_size=60), st.sampled_from([b"", b"id,cause,effect,rating\n1,1,1,\n"]))
+def test_any_bytes_give_trials_or_an_error(tmp_path_factory, noise, start):
+    path = tmp_path_factory.getbasetemp() / "noise.csv"
+    path.write_bytes(start + noise)
+    try:
+        trials = read(path)
+    except wn.WhynetError:
+        return
+    assert rows_of(trials)[0][:3] == ["1", 1, 1]
