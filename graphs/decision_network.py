@@ -158,8 +158,11 @@ class DecisionNetwork(Network):
 
     def definition(self, node: Name, *kinds: Kind) -> Definition:
         """Return what `node` is, insisting on one of `kinds` if any are given."""
-        self._require(node)
-        found = self.nodes[node].get("definition")
+        try:
+            found = self._node[node].get("definition")
+        except (KeyError, TypeError):
+            self._require(node)
+            raise
         if not isinstance(found, Definition):
             raise WhynetError(
                 f"Node {node!r} has no definition. Remove it, and add it with add_chance, "
@@ -179,7 +182,7 @@ class DecisionNetwork(Network):
 
     def nodes_of(self, kind: Kind) -> list[Name]:
         """List the nodes of one kind, in the order in which they were added."""
-        return [node for node in self if self.kind(node) == kind]
+        return [node for node in self if self.definition(node).kind == kind]
 
     def states(self, node: Name) -> tuple[State, ...]:
         """Return a variable's states or a decision's options."""
@@ -203,19 +206,21 @@ class DecisionNetwork(Network):
         """Return the states that the agent takes for true when it makes `decision`."""
         self.definition(decision, "decision")
         return {
-            x: edge["believed"] for x, edge in self.pred[decision].items() if "believed" in edge
+            x: edge["believed"] for x, edge in self._pred[decision].items() if "believed" in edge
         }
 
     def axes(self, node: Name, parents: Iterable[Name]) -> dict[Name, tuple[State, ...]]:
         """Return the states of each of `parents`, if all of them can be parents of `node`."""
         axes = {}
         for parent in as_names(parents, f"The parents of {node!r}"):
-            if parent not in self and parent != node:
+            if parent not in self._node and parent != node:
                 raise WhynetError(
                     f"Node {node!r}: its parent {parent!r} is not in the network. "
                     f"Add it first; the nodes are {listing(self)}."
                 )
-            self._refuse_edge(parent, node)
+            # Only a node with children can close a cycle, and only a utility node has no states.
+            if parent == node or self._succ.get(node) or not self.definition(parent).states:
+                self._refuse_edge(parent, node)
             axes[parent] = self.definition(parent).states
         return axes
 
@@ -224,7 +229,7 @@ class DecisionNetwork(Network):
         self.add_edges_from((parent, definition.name) for parent in parents)
 
     def _refuse_edge(self, parent: Name, child: Name) -> None:
-        found = self.nodes[parent].get("definition") if parent in self else None
+        found = self._node[parent].get("definition") if parent in self else None
         if found is not None and found.kind == "utility":
             raise WhynetError(
                 f"Node {child!r} cannot depend on the utility node {parent!r}, which can have no "
@@ -239,12 +244,12 @@ class DecisionNetwork(Network):
                 f"Node {node!r} was defined as {definition.name!r}, and tables still use that "
                 "name. Rename nodes with the network's relabeled method."
             )
-        if not self.nodes[node].keys().isdisjoint(("table", "states", "kind")):
+        if not self._node[node].keys().isdisjoint(("table", "states", "kind")):
             raise WhynetError(
                 f"Node {node!r}: the attributes table, states and kind have no effect. "
                 "Delete them, and use set_table or add the node anew."
             )
-        current = {parent: self.definition(parent).states for parent in self.pred[node]}
+        current = {parent: self.definition(parent).states for parent in self._pred[node]}
         for parent, states in current.items():
             if not states:
                 self._refuse_edge(parent, node)

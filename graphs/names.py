@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import islice
 from numbers import Integral
 
-from .errors import WhynetError, listing
+from .errors import LimitError, WhynetError, listing
 
 Name = str | int
 State = str | int
+
+MAX_NAMES = 1_000_000
 
 
 def as_name(value: object, what: str) -> Name:
@@ -23,12 +26,16 @@ def as_name(value: object, what: str) -> Name:
 
 def as_names(values: object, what: str) -> tuple[Name, ...]:
     """Return an ordered collection of distinct names."""
+    if isinstance(values, range) and len(values) <= MAX_NAMES:
+        return tuple(values)
     # A set has no order for a table's axes to follow; a string would fall apart into letters.
     if isinstance(values, str | bytes | set | frozenset) or not isinstance(values, Iterable):
         raise WhynetError(f"{what} must be a list, not {values!r}.")
-    names = tuple(
-        value if type(value) in (str, int) else as_name(value, f"{what}: each") for value in values
-    )
+    names = tuple(islice(values, MAX_NAMES + 1))
+    if len(names) > MAX_NAMES:
+        raise LimitError(f"{what} pass the limit of {MAX_NAMES:,}. Use fewer, coarser ones.")
+    if not {str, int}.issuperset(map(type, names)):
+        names = tuple(as_name(value, f"{what}: each") for value in names)
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise WhynetError(f"{what} repeat {listing(repeated)}. List each once.")

@@ -22,6 +22,11 @@ class Network(DiGraph):
     calls `check` first. The node attributes ``label`` (text) and ``pos`` (x, y) are for drawing.
     """
 
+    # networkx's own storage, read directly where its views would take most of the time.
+    _node: dict[Name, dict[str, Any]]
+    _pred: dict[Name, dict[Name, dict[str, Any]]]
+    _succ: dict[Name, dict[Name, dict[str, Any]]]
+
     def add_edge(self, u_of_edge: Name, v_of_edge: Name, **attr: Any) -> None:
         """Add an edge, unless it would close a cycle."""
         self._refuse_edge(u_of_edge, v_of_edge)
@@ -35,7 +40,7 @@ class Network(DiGraph):
         for node in self:
             self._check_node(node)
         placed: set[Name] = set()
-        for node, parents in self.pred.items():
+        for node, parents in self._pred.items():
             if not placed.issuperset(parents):
                 return self._sorted()
             placed.add(node)

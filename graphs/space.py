@@ -1,5 +1,6 @@
 """Explanation spaces: a base network and independent slots of optional parts."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from operator import getitem
@@ -222,10 +223,8 @@ class ExplanationSpace:
 
     def copy(self) -> Self:
         """Return a space that can be changed without changing this one."""
-        space = type(self)(self.base, self.given, self.allow_no_reason)
-        space.slots = self.slots
-        for slot in self.slots:
-            space._check_slot(slot)
+        space = copy.copy(self)
+        space.base, space.given = self.base.copy(), dict(self.given)
         return space
 
     def _parse(self, label: str) -> dict[Name, Name]:

@@ -73,16 +73,18 @@ def probability_table(
     if values.min() < 0:
         where = _situation(axes, values.min(axis=-1) < 0)
         raise WhynetError(f"Node {node!r}: a probability{where} is negative. Use 0 to 1.")
-    sums = values.sum(axis=-1, keepdims=True)
+    sums = (values @ np.ones(len(states)))[..., None]
     miss = np.abs(sums - 1)
-    if miss.max() > ROUNDING:
+    worst = miss.max()
+    if worst > ROUNDING:
         wrong = miss > ROUNDING
         raise WhynetError(
             f"Node {node!r}: the probabilities{_situation(axes, wrong)} sum to "
             f"{sums[wrong][0]:.6g}. Make them sum to 1."
         )
     # Rows that are right to the last digits stay as they are, so saving and reading is exact.
-    values /= np.where(miss > 1e-14, sums, 1.0)
+    if worst > 1e-14:
+        values /= np.where(miss > 1e-14, sums, 1.0)
     return Table(tuple(axes), tuple(axes.values()), values)
 
 
@@ -141,7 +143,7 @@ def _array(
             f"Node {node!r}: the table has shape {values.shape} but needs {shape}, "
             f"one axis for each of {listing(order)}."
         )
-    if not -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
+    if not np.abs(values).max() <= MAX_MAGNITUDE:
         where = _situation(axes, np.atleast_1d(~(np.abs(values) <= MAX_MAGNITUDE)))
         raise WhynetError(
             f"Node {node!r}: the table holds NaN, infinity or a number past "

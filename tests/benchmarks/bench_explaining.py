@@ -83,8 +83,8 @@ def squares_by_numpy(rows, choices):
     return weights[:, choices[0]] / weights.sum(axis=1)
 
 
-def explained(seats, seated, chosen, rule):
-    result = wn.explain(seating.space(seats, seated), [{"Seat": x} for x in chosen], rule=rule)
+def explained(space, chosen, rule):
+    result = wn.explain(space, [{"Seat": x} for x in chosen], rule=rule)
     return result.evidence, result.marginals.to_numpy(), result.top(10).posterior.to_numpy()
 
 
@@ -95,11 +95,12 @@ def same(ours, theirs, tolerance=1e-9):
 
 def against_numpy(people, rng, rule, by_numpy, observations=1):
     seats, seated, free, rows = room(rng, people)
+    space = seating.space(seats, seated)
     best = int(rows[0, 0].argmax())  # the best seat under at least one explanation
     choices = [best, *rng.permutation(len(free))[: observations - 1]]
     return Race(
         f"3^{people} explanations",
-        lambda: explained(seats, seated, [free[x] for x in choices], rule),
+        lambda: explained(space, [free[x] for x in choices], rule),
         "NumPy, listing all",
         lambda: summarise(by_numpy(rows, choices), people, seats, free),
         same,
@@ -114,7 +115,10 @@ def proportional(size, rng):
 @benchmark("Explain, proportional", sizes=["60"])
 def huge(size, rng):
     seats, seated, free, _ = room(rng, 60)
-    return Race("3^60 explanations", lambda: explained(seats, seated, free[:1], "proportional"))
+    return Race(
+        "3^60 explanations, building the space included",
+        lambda: explained(seating.space(seats, seated), free[:1], "proportional"),
+    )
 
 
 @benchmark("Explain, softmax", sizes=["12", "15"])
@@ -142,7 +146,7 @@ def sampled(size, rng):
     seats, seated, free, _ = room(rng, 30)
     chosen = rng.choice(free, 1 if size == "one" else 3).tolist()
     work = f"3^30 explanations, softmax, {size} choice{'s' * (size != 'one')}"
-    return Race(work, lambda: explained(seats, seated, chosen, wn.Softmax(2)))
+    return Race(work, lambda: explained(seating.space(seats, seated), chosen, wn.Softmax(2)))
 
 
 def memo_model(people):
@@ -172,17 +176,17 @@ def likelihood[{", ".join(f"{x}: Reason" for x in names)}](rows: ..., chosen):
     spec = importlib.util.spec_from_file_location(path.stem, path)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    return module.likelihood
+    return lambda rows, chosen: module.likelihood(module.jnp.asarray(rows), chosen)
 
 
 @benchmark("Explain, softmax (memo)", sizes=["12"])
 def against_memo(size, rng):
     importlib.import_module("memo")  # needs Python 3.12
     seats, seated, free, rows = room(rng, 12)
-    likelihood = memo_model(12)
+    space, likelihood = seating.space(seats, seated), memo_model(12)
     return Race(
         "3^12 explanations",
-        lambda: explained(seats, seated, free[:1], wn.Softmax(2)),
+        lambda: explained(space, free[:1], wn.Softmax(2)),
         "memo, once compiled",
         lambda: summarise(np.asarray(likelihood(rows, 0)).ravel(), 12, seats, free),
         same,

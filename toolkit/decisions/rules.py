@@ -26,7 +26,7 @@ class Rule:
     >>> net = wn.DecisionNetwork()
     >>> net.add_decision("Lunch", ["soup", "steak"])
     >>> net.add_utility("Taste", ["Lunch"], [1, 3])
-    >>> wn.choice_probabilities(net, "Lunch", rule=squared).tolist()
+    >>> wn.choice_probabilities(net, "Lunch", rule=squared).round(3).tolist()
     [0.1, 0.9]
     """
 
@@ -35,24 +35,8 @@ class Rule:
 
     def __call__(self, utilities: Floats) -> Floats:
         """Return the value of each option; options run along the last axis."""
-        utilities = utilities.copy(order="K")  # the function may work in place
-        rows = [utilities] if self.vectorized else utilities.reshape(-1, utilities.shape[-1])
         with np.errstate(all="ignore"):
-            answers = [self.function(row) for row in rows]
-        try:
-            values = np.asarray(answers[0] if self.vectorized else answers, dtype=float)
-            values = values.reshape(utilities.shape)
-        except (TypeError, ValueError):
-            raise WhynetError(
-                f"The choice rule must return one number for each of the {utilities.shape[-1]} "
-                f"options, not {answers[0]!r}."
-            ) from None
-        if values.size and not 0 <= values.min() <= values.max() < math.inf:
-            raise WhynetError(
-                "The choice rule returned a negative number, NaN or infinity. Make it return "
-                "values from 0 for any utilities, also when they are all zero."
-            )
-        return values
+            return _checked(self._apply(utilities.copy(order="K")))  # it may work in place
 
     def log(self, utilities: Floats) -> Floats:
         """Return the logarithm of each option's value."""
@@ -64,14 +48,36 @@ class Rule:
         values = np.empty((len(first), len(second)))
         # Options lie first in memory, so that sums over them run along long rows, within the cache.
         columns = np.ascontiguousarray(second.T)
-        for row, utilities in zip(values, first, strict=True):
-            row[:] = self((columns + utilities[:, None]).T)[:, chosen]
-        return values
+        with np.errstate(all="ignore"):
+            for row, utilities in zip(values, first, strict=True):
+                row[:] = self._apply((columns + utilities[:, None]).T)[:, chosen]
+        return _checked(values)
+
+    def _apply(self, utilities: Floats) -> Floats:
+        rows = [utilities] if self.vectorized else utilities.reshape(-1, utilities.shape[-1])
+        answers = [self.function(row) for row in rows]
+        try:
+            values = np.asarray(answers[0] if self.vectorized else answers, dtype=float)
+            return values.reshape(utilities.shape)
+        except (TypeError, ValueError):
+            raise WhynetError(
+                f"The choice rule must return one number for each of the {utilities.shape[-1]} "
+                f"options, not {answers[0]!r}."
+            ) from None
+
+
+def _checked(values: Floats) -> Floats:
+    if values.size and not 0 <= values.min() <= values.max() < math.inf:
+        raise WhynetError(
+            "The choice rule returned a negative number, NaN or infinity. Make it return "
+            "values from 0 for any utilities, also when they are all zero."
+        )
+    return values
 
 
 class _BuiltIn(Rule):
     def __init__(self) -> None:
-        self.vectorized = True
+        super().__init__(self, vectorized=True)
 
 
 class Raw(_BuiltIn):
@@ -93,9 +99,9 @@ class Raw(_BuiltIn):
         return utilities.clip(min=0.0)
 
     def of_sums(self, first: Floats, second: Floats, chosen: int) -> Floats:
-        if (first.min(axis=0) + second.min(axis=0) < 0).any():
+        if _may_be_negative(first, second):
             return super().of_sums(first, second, chosen)
-        return first[:, chosen, None] + second[:, chosen]
+        return _all_sums(first[:, chosen], second[:, chosen])
 
 
 class Proportional(Raw):
@@ -108,15 +114,26 @@ class Proportional(Raw):
         return np.divide(utilities, total, out=uniform, where=total > 0)
 
     def of_sums(self, first: Floats, second: Floats, chosen: int) -> Floats:
-        totals = first.sum(axis=1), second.sum(axis=1)
-        if (first.min(axis=0) + second.min(axis=0) < 0).any():
+        if _may_be_negative(first, second):
             return Rule.of_sums(self, first, second, chosen)
-        values, total = super().of_sums(first, second, chosen), np.add.outer(*totals)
+        totals = first.sum(axis=1), second.sum(axis=1)
+        values, total = _all_sums(first[:, chosen], second[:, chosen]), _all_sums(*totals)
         if totals[0].min() + totals[1].min() <= 0:
             indifferent = total <= 0
             values[indifferent], total[indifferent] = 1, first.shape[1]
         values /= total
         return values
+
+
+def _may_be_negative(first: Floats, second: Floats) -> bool:
+    return bool((first.min(axis=0) + second.min(axis=0) < 0).any())
+
+
+def _all_sums(first: Floats, second: Floats) -> Floats:
+    """``first[i] + second[j]`` as a matrix product, which is quicker than broadcasting."""
+    left, right = np.ones((len(first), 2)), np.ones((2, len(second)))
+    left[:, 0], right[1] = first, second
+    return left @ right
 
 
 class Maximizing(_BuiltIn):
@@ -127,12 +144,12 @@ class Maximizing(_BuiltIn):
 
     def of_sums(self, first: Floats, second: Floats, chosen: int) -> Floats:
         columns = np.ascontiguousarray(second.T)
-        own = np.add.outer(first[:, chosen], columns[chosen])
+        own = _all_sums(first[:, chosen], columns[chosen])
         values = np.zeros_like(own)
         # Most explanations fail against the few strongest rivals; only the rest meet all options.
         alive = np.ones(own.shape, dtype=bool)
         for rival in np.argsort(-first.mean(axis=0) - second.mean(axis=0))[:4]:
-            alive &= own >= self._bar(np.add.outer(first[:, rival], columns[rival]))
+            alive &= own >= self._bar(_all_sums(first[:, rival], columns[rival]))
         rows, places = np.nonzero(alive)
         best = (first.T.take(rows, axis=1) + columns.take(places, axis=1)).max(axis=0)
         values[rows, places] = self._is_best(own[rows, places], best)

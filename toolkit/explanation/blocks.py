@@ -15,7 +15,7 @@ from whynet.graphs.tables import Floats
 
 from .candidates import Candidates
 from .likelihoods import TableLikelihood
-from .picks import Picks, all_picks, leaders, pick_type, slot_sums
+from .picks import Picks, all_picks, leaders, log_sum, pick_type, slot_sums
 from .reason_tables import Indices
 from .sums import Mixture, Sums, shares
 
@@ -68,6 +68,8 @@ class Blocks(Sums):
             )
             mixture.add(math.log(total) + log_scale, np.concatenate(sums) / total)
             bar = math.exp(min(scores[-1] - log_scale, 700)) if len(scores) == count else 0
+            if len(weights) >= count:  # each row's best shows how high the bar is at least
+                bar = max(bar, np.nextafter(np.sort(weights.max(axis=1))[-count], 0))
             places = np.flatnonzero(weights > bar)
             if len(places) > count:
                 places = np.sort(places[np.argpartition(-weights.take(places), count)[:count]])
@@ -97,8 +99,7 @@ class Blocks(Sums):
         @lru_cache(maxsize=4096)
         def inner_prior(tally: int) -> tuple[Floats, float]:
             logs = self.tally.log_weights[self.tally.walk(inner, cut, tally)]
-            peak = logs.max()
-            return (np.exp(logs - peak) if peak > -np.inf else np.zeros(len(logs))), peak
+            return shares(logs), log_sum(logs)
 
         per_knowledge = math.prod(self.shape[known:cut])
         for first in range(0, math.prod(self.shape[:cut]), per_knowledge):
@@ -115,15 +116,17 @@ class Blocks(Sums):
             for start in range(first, last, step):
                 outer = all_picks(self.shape[:cut], start, min(start + step, last))
                 tallies, which = np.unique(self.tally.walk(outer), return_inverse=True)
-                priors, peaks = map(np.array, zip(*map(inner_prior, tallies.tolist()), strict=True))
-                if peaks.max() == -np.inf:
+                priors, masses = map(
+                    np.array, zip(*map(inner_prior, tallies.tolist()), strict=True)
+                )
+                if masses.max() == -np.inf:
                     continue
                 try:
                     with np.errstate(all="raise"):
-                        weights = (priors * np.exp(peaks - peaks.max())[:, None])[which]
+                        weights = (priors * np.exp(masses - masses.max())[:, None])[which]
                         factors = self._likelihoods(base, slots, states, outer[:, known:], seconds)
                         weights, log_scale = _product(weights, factors)
-                    yield _Block(outer, inner, weights, log_scale + peaks.max())
+                    yield _Block(outer, inner, weights, log_scale + masses.max())
                 except FloatingPointError:
                     yield self._directly(outer, inner)
 
@@ -152,15 +155,14 @@ class Blocks(Sums):
         """Score each member by itself, in logarithms, which nothing underflows."""
         picks = np.hstack([np.repeat(outer, len(inner), axis=0), np.tile(inner, (len(outer), 1))])
         logs = np.add(*self.candidates.weigh(picks[:, self.columns]))
-        weights = shares(logs).reshape(len(outer), len(inner))
-        return _Block(outer, inner, weights, logs.max() - math.log(weights.max() or 1))
+        return _Block(outer, inner, shares(logs).reshape(len(outer), -1), log_sum(logs))
 
 
 def _add_rows(rows: Floats, slots: list[Indices], picks: Picks) -> Floats:
     total = np.zeros((len(picks), *rows.shape[1:]))
     for slot, column in zip(slots, picks.T, strict=False):
-        total += rows[slot[column]]
-    return total
+        total += rows[slot].take(column, axis=0)
+    return np.asfortranarray(total)  # members run fastest, which makes sums over options quick
 
 
 def _product(
@@ -181,5 +183,4 @@ def _product(
         return weights, 0.0
     with np.errstate(divide="ignore", under="ignore"):
         logs += np.log(weights)
-        peak = float(logs.max())
-        return (np.exp(logs - peak), peak) if peak > -np.inf else (np.zeros_like(logs), 0.0)
+        return shares(logs), log_sum(logs)

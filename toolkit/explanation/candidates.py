@@ -117,6 +117,7 @@ class Members(Candidates):
         prior: Prior,
         combine: Combine | None,
     ) -> None:
+        space.check()
         self.space = space = space.copy()
         self.networks = {"the base network": space.base}
         check_names(observations, self.networks)

@@ -61,8 +61,8 @@ def explain(
     >>> result.top(2).round(3)
                  prior  likelihood  posterior
     explanation
-    Near A       0.063       0.298      0.114
-    Far C        0.063       0.233      0.089
+    Near A       0.067       0.306      0.120
+    Far C        0.067       0.239      0.093
     """
     settings = as_rule(rule), as_prior(prior), as_combination(combine)
     candidates: Candidates

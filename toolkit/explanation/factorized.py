@@ -9,7 +9,7 @@ from ..decisions.rules import Proportional, Raw
 from .candidates import Candidates
 from .likelihoods import TableLikelihood
 from .picks import Picks, all_picks, leaders
-from .ratios import Ratio, challengers, masses
+from .ratios import Ratio, ceilings, challengers, masses
 from .sums import Sums
 
 MAX_KNOWLEDGE_STATES = 1024
@@ -61,17 +61,20 @@ class Factorized(Sums):
         picks: Picks = np.empty((0, len(self.tables.shape)), dtype=np.intp)
         scores, bar = np.empty(0), 0.0
         for knowledge, ratio in self.ratios:
+            # A first look near the top mostly finds the answer, which the next one confirms.
+            level = max(bar, 0.8 * ceilings(ratio).max())
             while True:
-                reasons, values = challengers(ratio, bar, count)
+                reasons, values = challengers(ratio, level, count)
                 found = np.empty((len(reasons), picks.shape[1]), dtype=np.intp)
                 found[:, self.tables.knowledge], found[:, self.tables.reasons] = knowledge, reasons
                 with np.errstate(divide="ignore"):
                     pool = np.vstack([picks, found]), np.concatenate([scores, np.log(values)])
                 picks, scores = leaders(*pool, count)
-                before, bar = bar, math.exp(scores[-1]) if len(scores) == count else 0.0
-                # With fewer than `count` above the old bar, the search has seen them all.
-                if bar <= before or (values > before).sum() < count:
+                bar = math.exp(scores[-1]) if len(scores) == count else 0.0
+                # With fewer than `count` above the level, the search has seen all that are.
+                if bar == level or (bar > level and (values > level).sum() < count):
                     break
+                level = bar
         return picks
 
     def _ratios(self) -> Iterator[tuple[Picks, Ratio]]:

@@ -53,8 +53,10 @@ def _quadrature(ratio: Ratio) -> tuple[Floats, Floats]:
         return np.zeros(1), np.array([1 / ratio.b0 if ratio.b0 else 0.0])
     least = ratio.b0 or positive.min()
     most = ratio.b0 + sum(b.max() for b in ratio.b)
-    points = np.exp(np.arange(math.log(1e-15 / most), math.log(36 / least) + _STEP, _STEP))
-    return points, _STEP * points
+    points = np.exp(np.arange(math.log(1e-5 / most), math.log(36 / least) + _STEP, _STEP))
+    # Below the first point exp(-tb) is a straight line, so one more point stands for all of those.
+    tail_point, tail_weight = points[0] / (math.exp(_STEP) + 1), points[0] / math.expm1(_STEP)
+    return np.append(points, tail_point), _STEP * np.append(points, tail_weight)
 
 
 def _masses_at(ratio: Ratio, points: Floats, weights: Floats) -> list[Floats]:
@@ -98,8 +100,7 @@ def challengers(ratio: Ratio, bar: float, count: int) -> tuple[Picks, Floats]:
     That measure adds up over slots, and is positive just where the score passes `bar`. So if any
     unseen member beats the bar, one is among these (Dinkelbach 1967).
     """
-    ceiling = _ceiling(ratio)
-    ends = np.flatnonzero(ratio.weights * ceiling > bar)
+    ends = np.flatnonzero(ceilings(ratio) > bar)
     step = max(1, _CELLS // sum(len(move) for move in ratio.moves))
     found = [_best_paths(ratio, ends[i : i + step], bar, count) for i in range(0, len(ends), step)]
     if not found:
@@ -110,12 +111,13 @@ def challengers(ratio: Ratio, bar: float, count: int) -> tuple[Picks, Floats]:
     return picks, priors * a / np.where(b > 0, b, np.inf)
 
 
-def _ceiling(ratio: Ratio) -> float:
-    """No sum of fractions' parts makes a fraction greater than the greatest of them."""
+def ceilings(ratio: Ratio) -> Floats:
+    """For each final tally, a score that no member passes."""
     a, b = np.concatenate([[ratio.a0], *ratio.a]), np.concatenate([[ratio.b0], *ratio.b])
     if a[b == 0].any():
-        return float(a.sum() / ratio.b0)
-    return float(np.max(a[b > 0] / b[b > 0], initial=0))
+        return np.asarray(ratio.weights * a.sum() / ratio.b0)
+    # A sum of numerators over a sum of denominators is no more than the greatest fraction.
+    return np.asarray(ratio.weights * np.max(a[b > 0] / b[b > 0], initial=0))
 
 
 def _best_paths(ratio: Ratio, ends: Indices, bar: float, count: int) -> tuple[Picks, Floats]:

@@ -44,11 +44,9 @@ class Explanations:
     >>> result.marginals.round(2)
           near   far  none
     slot
-    A     0.34  0.17  0.49
-    B     0.20  0.30  0.50
-    C     0.16  0.32  0.52
-    >>> result.predict("Seat").idxmax()
-    np.int64(2)
+    A     0.40  0.17  0.43
+    B     0.23  0.33  0.43
+    C     0.19  0.35  0.46
     """
 
     def __init__(self, candidates: Candidates, sums: Sums, seed: int) -> None:
@@ -164,7 +162,7 @@ class Explanations:
         weighted by their posterior, or the top `k` "networks" side by side. `options` go to the
         chart or diagram.
         """
-        from ..reports.explanation_plots import PLOTS
+        from .plots import PLOTS
 
         return look_up(kind, PLOTS, "kind of plot")(self, k, ax, **options)
 

@@ -25,8 +25,10 @@ def section() -> Section:
         group="section",
         xlabel="Posterior",
         ylabel="Mean rating",
+        legend=False,
         ax=axes[0, 1],
     )
+    viz.shared_legend(figure)
     return Section(
         "Beliefs as explanations (Jern, Derrow-Pinion & Piergiovanni 2021)",
         [

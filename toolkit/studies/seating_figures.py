@@ -13,15 +13,15 @@ _RATING = "Mean rating"
 def networks() -> Figure:
     """Figure 1: the network for "Near A", and the family of networks."""
     space = seating.space()
-    figure, axes = viz.panels(1, 2, size=(7.4, 2.7))
-    viz.draw(space.member("Near A"), ax=axes[0, 0], title="(a) One explanation")
-    viz.draw(space, ax=axes[0, 1], title="(b) All explanations")
+    figure, axes = viz.panels(size=(7.4, 2.7))
+    both = {"(a) One explanation": space.member("Near A"), "(b) All explanations": space}
+    viz.draw_panel(both, ax=axes[0, 0], columns=2)
     return figure
 
 
 def conditions(frame: pd.DataFrame, model: str, label: str) -> Figure:
     """Figure 2: each condition's seats, above people's ratings and the column `model`."""
-    figure, axes = viz.panels(2, 3, size=(7.4, 4.9), height_ratios=[1, 7], sharey="none")
+    figure, axes = viz.panels(2, 3, size=(7.4, 4.9), height_ratios=[1, 7])
     frame = frame.assign(error=frame["sd"] / frame["n"] ** 0.5)
     for (row, bars), (condition, seat) in zip(axes.T, seating.CHOSEN.items(), strict=True):
         viz.seat_row(seating.SEATS, {**seating.SEATED, "X": seat}, ax=row, highlight="X")
@@ -41,6 +41,8 @@ def conditions(frame: pd.DataFrame, model: str, label: str) -> Figure:
             ax=bars,
         )
         bars.tick_params(labelleft=condition == 1)
+    for ax in figure.axes[axes.size :]:  # the upper axes, which hold the predictions
+        ax.locator_params(axis="x", nbins=3)
     viz.shared_legend(figure)
     return figure
 

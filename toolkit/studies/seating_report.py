@@ -133,8 +133,8 @@ def better_model_section() -> Section:
             "Each part of an explanation is true of the chosen seat to some degree, and the "
             "explanation is as good as the geometric mean of those degrees. So one poor part "
             "spoils the whole, as the paper guessed.",
-            f"It reaches r = {table.at['graded', 'r']:.3f} in sample, and "
-            f"{table.at['graded', 'held_out_r']:.3f} when each condition is predicted from the "
+            f"It reaches r = {table['r']['graded']:.3f} in sample, and "
+            f"{table['held_out_r']['graded']:.3f} when each condition is predicted from the "
             f"other two, rating scale included. It was chosen from {seating.CANDIDATES_TRIED} "
             "candidates with these figures in view, which flatters both, and it has not been "
             "tested on another layout.",

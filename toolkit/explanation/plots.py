@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from whynet import viz
 
-from ..explanation.result import Explanations
+from .result import Explanations
 
 _POSTERIOR = "Posterior probability"
 

@@ -1,0 +1,27 @@
+"""Sphinx settings. Every page with code is executed, and any warning fails the build."""
+
+project = "whynet"
+author = "The whynet contributors"
+copyright = "2027, the whynet contributors"
+
+extensions = ["myst_nb", "sphinx.ext.autodoc"]
+exclude_patterns = ["_build", "jupyter_execute"]
+default_role = "literal"
+myst_heading_anchors = 3
+
+nb_execution_mode = "force"
+nb_execution_in_temp = True
+nb_execution_raise_on_error = True
+nb_execution_timeout = 180
+nb_output_stderr = "remove"  # progress bars
+nb_merge_streams = True
+
+autodoc_default_options = {"members": True}
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+autodoc_preserve_defaults = True
+
+html_theme = "furo"
+html_title = "whynet"
+html_static_path = ["_static"]
+html_css_files = ["outputs.css"]
