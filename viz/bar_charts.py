@@ -163,4 +163,4 @@ def _name_bars(ax: Axes, names: list[str], horizontal: bool) -> None:
     else:
         slant_if_crowded(ax, name_ticks(ax.xaxis, names, CATEGORY_WIDTH // 2))
         ax.set_xlim(-0.6, len(names) - 0.4)
-    ax.tick_params(axis="y" if horizontal else "x", length=0)
+    ax.tick_params(axis="y" if horizontal else "x", length=0, pad=5)

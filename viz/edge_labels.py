@@ -50,14 +50,15 @@ def place_labels(
 
 
 class _Ink:
-    """The points of all arrows, sorted from left to right. A head is nobody's own."""
+    """The points of all arrows, sorted from left to right."""
 
     def __init__(self, arrows: list[Arrow]) -> None:
         points = np.vstack([*(x.track for x in arrows), *(x.head() for x in arrows)])
-        counts = [*(len(x.track) for x in arrows), 3 * len(arrows)]
+        counts = [*(len(x.track) for x in arrows), *[3] * len(arrows)]
         order = np.argsort(points[:, 0], kind="stable")
         self._x, self._y = points[order].T.copy()
-        self._whose = np.repeat([*range(len(arrows)), -1], counts)[order]
+        self._whose = np.repeat([*range(len(arrows))] * 2, counts)[order]
+        self._is_head = order >= len(points) - 3 * len(arrows)
 
     def judge(self, spot: Points, half: Points, own: int) -> tuple[Place, int]:
         """Return how a label fits there, and how much of other edges it covers."""
@@ -66,7 +67,7 @@ class _Ink:
         near = first + np.flatnonzero(np.abs(self._y[first:last] - y) < reach[1])
         gaps = np.maximum(np.abs(self._x[near] - x) - half[0], np.abs(self._y[near] - y) - half[1])
         others = self._whose[near] != own
-        if covered := np.count_nonzero(gaps[others] < _CLEAR):
+        if covered := np.count_nonzero((gaps < _CLEAR) & others | (gaps < 1) & self._is_head[near]):
             return Place.ON_ANOTHER_EDGE, int(covered)
         if (gaps < 0).any():
             return Place.ON_ITS_EDGE, 0
@@ -93,6 +94,6 @@ def _spots(track: Points, half: Points) -> Points:
     across = along[:, ::-1] * [-1, 1] / np.maximum(np.hypot(*along.T), 1e-9)[:, None]
     # The lower side comes first: where edges converge downward, that is their outside.
     across *= np.where(across @ [-0.05, 1] < 0, -1, 1)[:, None]
-    offset = across * (np.abs(across) @ (half + np.array([_BESIDE, 0])) + 1)[:, None]
+    offset = across * (np.abs(across) @ (half + np.array([_BESIDE, 0])) + 1.6)[:, None]
     beside = np.stack([track[at] - offset, track[at] + offset], axis=1)
     return np.vstack([beside.reshape(-1, 2), track[at]])

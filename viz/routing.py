@@ -1,7 +1,9 @@
 """Gives every edge a route that is checked to be clear of other nodes."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from .scene import Arrow, Pen
 
 _STRAIGHT_GAP = 4.0
 _CROWD = 60
+_HEAD_GAP = 8.0
+_MOST_HEADS_SPREAD = 6
 # Graphviz's curves now and then cut a corner; another gap, or straight pieces, cure that.
 _ATTEMPTS = (("true", 6), ("true", 4), ("true", 8), ("polyline", 5))
 
@@ -19,7 +23,7 @@ _ATTEMPTS = (("true", 6), ("true", 4), ("true", 8), ("polyline", 5))
 def routes(shapes: Shapes, edges: Mapping[Ends, Edge], offered: list[Arrow]) -> list[Arrow]:
     """Take the offered arrow for an edge if it is clear, else a straight one, else a detour."""
     obstacles = Obstacles(shapes.values())
-    by_ends = {arrow.owner: arrow for arrow in offered}
+    by_ends = {arrow.owner: arrow for arrow in _heads_apart(offered, shapes)}
     # In a crowd, a detour for each edge that merely grazes a node would take minutes.
     gap = 1.0 if len(shapes) <= _CROWD else 0.0
     return [
@@ -28,6 +32,30 @@ def routes(shapes: Shapes, edges: Mapping[Ends, Edge], offered: list[Arrow]) -> 
         else _route(shapes, obstacles, ends, edge)
         for ends, edge in edges.items()
     ]
+
+
+def _heads_apart(arrows: list[Arrow], shapes: Shapes) -> Iterator[Arrow]:
+    """Slide arrowheads along an outline until they no longer merge, if they are few enough."""
+    arriving: dict[Hashable, list[Arrow]] = {}
+    for arrow in arrows:
+        arriving.setdefault(arrow.owner[1], []).append(arrow)
+    for child, group in arriving.items():
+        tips = [arrow.tip for arrow in group]
+        pairs = list(combinations(range(len(tips)), 2)) if len(tips) <= _MOST_HEADS_SPREAD else []
+        for i, j in pairs * 4:
+            if 0 < (distance := math.dist(tips[i], tips[j])) < _HEAD_GAP:
+                push = (tips[i] - tips[j]) * (_HEAD_GAP / distance - 1) / 2
+                tips[i], tips[j] = (
+                    shapes[child].rim(tips[i] + push),
+                    shapes[child].rim(tips[j] - push),
+                )
+        for arrow, tip in zip(group, tips, strict=True):
+            if tip is arrow.tip:
+                yield arrow
+            else:
+                share = np.zeros((len(arrow.curve), 1))
+                share[-3:, 0] = 1 / 3, 2 / 3, 1
+                yield replace(arrow, curve=arrow.curve + share * (tip - arrow.tip), tip=tip)
 
 
 def _in_pen(arrow: Arrow, pen: Pen) -> Arrow:

@@ -53,7 +53,11 @@ def finish(ax: Axes, xlabel: object, ylabel: object, title: object) -> Axes:
     """Style a chart and name its axes."""
     style_axes(ax)
     for axis, label in ((ax.xaxis, xlabel), (ax.yaxis, ylabel)):
-        axis.set_label_text(printable(label), fontsize="small", **literal(printable(label)))
+        text = printable(label)
+        axis.set_label_text(text, fontsize="small", **literal(text))
+    beside = [x.get_ylabel() for x in ax.get_shared_y_axes().get_siblings(ax) if x is not ax]
+    if ax.get_ylabel() in beside and not ax.yaxis.get_tick_params().get("labelleft", True):
+        ax.yaxis.label.set_visible(False)  # the panel with the shared ticks already says it
     set_title(ax, title)
     return ax
 
@@ -78,7 +82,7 @@ def slant_if_crowded(ax: Axes, texts: list[str]) -> None:
     points_each = ax.bbox.width / ax.figure.dpi * 72 * 0.8 / len(texts)
     for label in ax.get_xticklabels():
         size = float(label.get_fontsize())
-        if longest * 0.6 * size > points_each:
+        if longest * 0.55 * size > points_each:
             steep = points_each < 2 * size * max(text.count("\n") + 1 for text in texts)
             label.set(rotation=90 if steep else 40, ha="right", rotation_mode="anchor")
             label.set(va="center" if steep else "top")

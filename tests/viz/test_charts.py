@@ -109,6 +109,14 @@ def test_a_name_keeps_its_style_across_panels_with_one_legend(frame):
     assert left.get_legend() is None
 
 
+def test_a_shared_axis_is_named_once(frame):
+    axes = viz.panels(1, 2, sharey=True)[1][0]
+    assert [viz.scatter(frame, X, Y, ax=ax).yaxis.label.get_visible() for ax in axes] == [
+        True,
+        False,
+    ]
+
+
 def test_cleared_axes_forget_their_series(frame):
     ax = viz.curves(frame, X, Y, group="name")
     ax.clear()

@@ -110,6 +110,16 @@ def test_cycles_and_loops_in_a_plain_graph(pos):
     assert faults(wn.draw(nx.DiGraph([(1, 2), (2, 3), (3, 1), (2, 2)]), pos=pos)) == []
 
 
+def test_arrowheads_at_a_diamonds_point_stay_apart():
+    net = nx.DiGraph([("Weather", "Forecast"), ("Forecast", "Umbrella"), ("Umbrella", "Comfort")])
+    net.add_edge("Weather", "Comfort")
+    edges = edge_patches(
+        wn.draw(net, direction="right", node_style={"Comfort": {"shape": "diamond"}})
+    )
+    first, second = (edges[x, "Comfort"][1].vertices[0] for x in ("Umbrella", "Weather"))
+    assert np.hypot(*(first - second)) > 7.5
+
+
 def test_thirty_causes_of_one_effect_fan_out():
     net = wn.CausalNetwork()
     for cause in range(30):
