@@ -11,6 +11,7 @@ import whynet as wn
 from support.people import chance_of_yes, rescorla_wagner, simulated_people
 
 PEER = "cpm-toolbox, SessionWrapper with numba"
+PEOPLE = {"small": 21, "usual": 210, "large": 2100}
 RESTARTS = 5
 RANGES = {"rate": (0, 1), "slope": (0, 20), "bias": (-5, 5)}
 MODEL = wn.Model(wn.RescorlaWagner(), ["rate"])
@@ -55,7 +56,7 @@ def as_good(ours, theirs):
 def each_person(size, rng):
     import numba
 
-    people, learn = {"small": 21, "usual": 210}[size], numba.njit(rescorla_wagner)
+    people, learn = PEOPLE[size], numba.njit(rescorla_wagner)
     frame = simulated_people(rng, people)
     fit_with_cpm(frame.head(40), learn)  # imports and compiles, which is not to be timed
     return Race(
@@ -78,7 +79,7 @@ def many_people(size, rng):
 def pooled(size, rng):
     import numba
 
-    people = {"small": 21, "usual": 210, "large": 2100}[size]
+    people = PEOPLE[size]
     frame = simulated_people(rng, people)
     one_person = numba.njit(rescorla_wagner)
 
@@ -100,24 +101,24 @@ def pooled(size, rng):
     )
 
 
-def command_race(name, people, rng, *options):
-    frame = simulated_people(rng, people)
+def command_race(name, size, rng, work, *options):
+    frame = simulated_people(rng, PEOPLE[size])
     folder = tempfile.TemporaryDirectory()
     frame.to_csv(Path(folder.name, "trials.csv"), index=False)
 
     def run():
         data, out = Path(folder.name, "trials.csv"), Path(folder.name, "out")
-        columns = ["--cause", "cause", "--effect", "effect", "--participant", "participant"]
-        return commands.whynet(name, data, *columns, "--out", out, *options)
+        return commands.whynet(name, data, "--participant", "participant", "--out", out, *options)
 
-    return Race(f"{people:,} people, 40 trials, the default learners", run)
+    return Race(f"{PEOPLE[size]:,} people, 40 trials, {work}", run)
 
 
 @benchmark("whynet learn")
 def learn_command(size, rng):
-    return command_race("learn", {"small": 21, "usual": 210, "large": 2100}[size], rng)
+    return command_race("learn", size, rng, "6 learners")
 
 
-@benchmark("whynet fit", sizes=("small", "usual"))
+@benchmark("whynet fit")
 def fit_command(size, rng):
-    return command_race("fit", {"small": 21, "usual": 210}[size], rng, "--predictions", "yes")
+    options = ["--predictions", "yes", "--model", "rescorla_wagner", "--bootstrap", 0]
+    return command_race("fit", size, rng, "1 learner, 10 folds, report, no bootstrap", *options)

@@ -64,12 +64,10 @@ def learn(
         decimal=decimal,
         encoding=encoding,
     )
-    from ..reports.writing import make_folder
-
-    make_folder(out)
     with ExitStack() as pending:  # no file is replaced until all are written
         for name, learner in tqdm(learners.items(), "Learning", leave=False, delay=2):
             own = {key: number for key, number in values.items() if key in learner.parameters}
             scratch = pending.enter_context(replacing(paths[name]))
+            out.mkdir(parents=True, exist_ok=True)
             write_csv(learning.learn(learner.with_values(own), trials), scratch)
     typer.echo("\n".join(f"Wrote {path}" for path in paths.values()))

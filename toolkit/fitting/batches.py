@@ -18,7 +18,7 @@ from .optimiser import Array
 T = TypeVar("T")
 
 MOST_RESTARTS = 1_000
-MOST_FITS = 10_000_000  # groups times resamples, folds or simulated samples
+MOST_FITS = 10_000_000  # groups times resamples or folds
 SECONDS_BEFORE_PROGRESS = 2
 
 

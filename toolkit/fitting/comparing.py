@@ -85,6 +85,8 @@ class Comparison(Shown):
     def notes(self) -> list[str]:
         """The noise ceiling, and each model's undefined values and flags."""
         notes = [f"{self.ceiling}."] if self.ceiling else []
+        if self.ceiling and (self.table["means_r"] > self.ceiling.high).any():
+            notes[0] += " A model can pass it by following each person's own trials or parameters."
         for name in self.table.index:
             fit = self.fits[name]
             guessed = f"undefined for {fit.undefined:,} of the {fit.kind}, scored as guesses"

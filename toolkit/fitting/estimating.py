@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .batches import Effort, batches_of
+from .diagnosing import diagnose
 from .objective import Objective
 from .optimiser import Array
 from .responses import PARTICIPANT, Responses, levels_of
@@ -40,7 +41,7 @@ def estimate(objective: Objective, effort: Effort, label: str) -> Estimated:
 def _fit(objective: Objective, effort: Effort, groups: Array) -> tuple[Array, ...]:
     sample = objective.sample(groups)
     best = objective.search(sample, effort.restarts, effort.seed)
-    on_bound, flat, undefined = objective.diagnose(best, sample)
+    on_bound, flat, undefined = diagnose(objective, best, sample)
     real = sample.weights > 0
     per_group = (best.points, best.estimates, best.converged, on_bound, flat)
     per_row = (best.expected[real], best.log_likelihood[real], undefined[real])

@@ -95,7 +95,7 @@ class Fit(Shown):
         first = np.unique(item, return_index=True)[1]
         means = self.predictions[["observed", "predicted"]].groupby(item).mean()
         keys = self.predictions[self.items].iloc[first].reset_index(drop=True)
-        return keys.assign(**dict(means.items()))
+        return keys.assign(observed=means["observed"], predicted=means["predicted"])
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw people against the model: over the trials if there are trials, else as a scatter."""
@@ -122,7 +122,8 @@ class Fit(Shown):
 def flag_texts(on_bound: Array, flat: Array) -> Array:
     """Spell out the flags of each estimate, group after group."""
     texts = np.array(["", ON_BOUND, FLAT, f"{ON_BOUND}, {FLAT}"], dtype=object)
-    return texts[(on_bound + 2 * flat).ravel()]
+    spelled: Array = texts[(on_bound + 2 * flat).ravel()]
+    return spelled
 
 
 def assemble(

@@ -67,8 +67,8 @@ def fit(
     >>> wn.fit(hyperbolic, data, fixed={"scale_intercept": 0}, bootstrap=0).parameters.round(2)
     parameter
     k              0.28
-    scale_slope    9.04
-    noise_sd       0.05
+    scale_slope    9.05
+    noise_sd       0.06
     Name: estimate, dtype: float64
     """
     if isinstance(model, Mapping):

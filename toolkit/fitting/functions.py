@@ -94,9 +94,11 @@ def list_options(
         part, index = table.iloc[rows], example.index
         names = _key_names(index, column, choices=True)
         level = names.index(column)
-        menu, faced = np.zeros(len(index)), np.zeros(len(rows))
+        menu, faced = np.zeros(len(index), np.intp), np.zeros(len(rows), np.intp)
         if others := [name for name in names if name != column]:
-            menu, menus = index.droplevel(level).factorize()
+            rest = pd.MultiIndex.from_frame(index.set_names(names).to_frame()[others])
+            menus = rest.unique()
+            menu = menus.get_indexer(rest)
             faced = positions(menus, others, part, "the model")
         taken = positions(index, names, part, "the model") if column in table else -1
         pairs = pd.DataFrame({"row": rows, "taken": taken, "menu": faced}).merge(

@@ -28,7 +28,7 @@ def positions(index: "pd.Index[Any]", names: list[Any], table: pd.DataFrame, own
         wanted.append(np.array(found, dtype=np.intp)[their_codes])
     rows: Array = pd.MultiIndex.from_arrays(offered).get_indexer(pd.MultiIndex.from_arrays(wanted))
     if (rows < 0).any():
-        missing = rows.argmin()
+        missing = int(rows.argmin())
         key = table[names].iloc[[missing]].to_dict("records")[0]
         raise WhynetError(
             f"Row {table.index[missing]} has {key}, which is not among the keys of {owner}: "

@@ -172,7 +172,7 @@ def predictor_for(
     if not free:
         trace = learner.trace(trials.sequences)
         return Constant(layout.read(trace, slice(None), trial_rows(responses.table, trials)))
-    if isinstance(learner, RescorlaWagner | NoisyRescorlaWagner):
+    if type(learner) in (RescorlaWagner, NoisyRescorlaWagner):
         for end in ("low", "high"):  # trace_many does not check its settings
             learner.with_values({name: getattr(span, end) for name, span in free.items()})
         return AllAtOnce(learner, layout)

@@ -145,6 +145,14 @@ class Choices(Predictions):
         return chosen
 
 
+def least_noise(sample: Sample) -> Array:
+    """Return the floor under each problem's noise."""
+    spread = np.sqrt(sample.mean((sample.observed - sample.mean(sample.observed)) ** 2))
+    # Someone who always gave the same rating has no spread, so theirs is taken as one point.
+    varies = spread > ROUNDING * np.abs(sample.observed[:, :1])
+    return LEAST_NOISE * np.where(varies, spread, 1)
+
+
 def _total(losses: Array, sample: Sample) -> Array:
     """Sum the rows that count; a held-out row may be impossible without harm."""
     total: Array = np.vecdot(sample.weights, losses)

@@ -35,7 +35,7 @@ class Model:
     Model(predict=<function ...>, parameters={'k': Parameter(low=0, high=5, log=False)}, ...)
     """
 
-    predict: "Callable[..., Any] | Learner"
+    predict: "Callable[..., Any] | Learner | str"
     parameters: Mapping[str, Parameter] | Sequence[str] | None = None
     _: KW_ONLY
     fixed: Mapping[str, float] = field(default_factory=dict)

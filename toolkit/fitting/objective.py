@@ -9,7 +9,7 @@ import numpy as np
 from whynet.graphs.errors import WhynetError
 
 from ..parameters import Parameter
-from .likelihoods import INTERCEPT, LEAST_NOISE, NOISE, ROUNDING, SLOPE, Likelihood, Sample
+from .likelihoods import NOISE, Likelihood, Sample, least_noise
 from .optimiser import Array, minimise
 from .scales import Scale
 from .surface import Surface
@@ -17,8 +17,6 @@ from .surface import Surface
 CANDIDATES_PER_RESTART = 4  # for each free parameter
 TOLERANCE = 1e-9
 CELLS_AT_ONCE = 100_000  # problems times rows
-# With this standard error, as a share of the range, the 95% interval is as wide as the range.
-FLAT_ERROR = 1 / 1.96
 
 
 class Predictor(Protocol):
@@ -143,35 +141,11 @@ class Objective:
             noise *= self.fixed[NOISE]
         elif NOISE in self.likelihood.solved:
             noise = np.sqrt(sample.mean((expected - sample.observed) ** 2))
-            noise = solved[NOISE] = np.maximum(noise, _least_noise(sample))
+            noise = solved[NOISE] = np.maximum(noise, least_noise(sample))
         found = parameters | {name: x[:, 0] for name, x in solved.items()}
         estimates = np.array([found[name] for name in self.names]).T.reshape(len(points), -1)
         density = self.likelihood.log_likelihood(expected, sample.observed, noise)
         return Solution(points, estimates, converged, expected, density)
-
-    @np.errstate(all="ignore")
-    def diagnose(self, solution: Solution, sample: Sample) -> tuple[Array, Array, Array]:
-        """Say which estimates are on a bound, which are flat, and which rows are undefined."""
-        points, size = solution.points, len(self.free)
-        found = dict(zip(self.names, solution.estimates.T, strict=True))
-        surface, everyone = Surface(self, sample), np.arange(len(points))
-        surface.loss(everyone, points)
-        noise = np.reshape(found.get(NOISE, self.fixed.get(NOISE, 1)), (-1, 1, 1))
-        information, directions = np.linalg.eigh(surface.slopes(everyone, points)[1] / noise**2)
-        # The floor keeps rounding in a flat direction from tainting the other parameters.
-        variance = (directions**2 / np.maximum(information, 1e-4)[:, None]).sum(axis=2)
-        on_bound, flat = np.zeros((2, *solution.estimates.shape), dtype=bool)
-        on_bound[:, :size] = np.minimum(points, 1 - points) < 1e-6
-        flat[:, :size] = variance > FLAT_ERROR**2
-        values = self.scaled(surface.raw, found, sample)
-        if SLOPE in self.names[size:]:
-            on_bound[:, self.names.index(SLOPE)] = found[SLOPE] == 0
-            top, bottom = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
-            if INTERCEPT in found:
-                flat[:, self.names.index(SLOPE)] = top - bottom <= ROUNDING * np.abs(top)
-        if NOISE in found:
-            on_bound[:, self.names.index(NOISE)] = found[NOISE] <= _least_noise(sample)[:, 0]
-        return on_bound, flat, np.isnan(values)
 
 
 def problems_of(rows: int) -> int:
@@ -187,13 +161,6 @@ def stretch(span: Parameter, share: Array) -> Array:
     else:
         value = span.low + (span.high - span.low) * share
     return np.where(share < 1, np.minimum(value, span.high), span.high)
-
-
-def _least_noise(sample: Sample) -> Array:
-    spread = np.sqrt(sample.mean((sample.observed - sample.mean(sample.observed)) ** 2))
-    # Someone who always gave the same rating has no spread, so theirs is taken as one point.
-    varies = spread > ROUNDING * np.abs(sample.observed[:, :1])
-    return LEAST_NOISE * np.where(varies, spread, 1)
 
 
 _IMPOSSIBLE = {

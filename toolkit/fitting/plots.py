@@ -77,8 +77,8 @@ def _correlations(comparison: "Comparison", ax: Axes | None) -> Axes:
         "r",
         low="low",
         high="high",
-        band=ceiling and (ceiling.low, ceiling.high),
-        xlabel=f"{'Held-out r' if held_out else 'r'} with people, over {comparison.items:,} items",
+        band=(ceiling.low, ceiling.high) if ceiling else None,
+        xlabel=f"{'Held-out r' if held_out else 'r'} with people,\nover {comparison.items:,} items",
         ylabel="",
         ax=ax,
     )
@@ -88,7 +88,7 @@ def _gaps(comparison: "Comparison", ax: Axes | None) -> Axes:
     gap, error = comparison.table["behind"], _Z * comparison.table["behind_se"]
     frame = pd.DataFrame({"gap": gap, "low": gap - error, "high": gap + error})
     unit = "half the BIC" if comparison.cross_validated_by is None else "held-out log-likelihood"
-    labels: Any = {"xlabel": f"Behind the best, in {unit}", "ylabel": ""}
+    labels: Any = {"xlabel": f"Behind the best,\nin {unit}", "ylabel": ""}
     finite = frame.replace([np.inf, -np.inf], np.nan)
     return viz.bars(finite, "model", "gap", low="low", high="high", ax=ax, **labels)
 

@@ -83,8 +83,10 @@ def _own_parameters(
     """Return the model's free parameters and its fixed ones, without those of the scale."""
     if learners.is_learner(model.predict):
         ranges = learners.ranges(model)
-    elif isinstance(model.parameters, Mapping) or not model.parameters:
-        ranges = dict(model.parameters or {})
+    elif isinstance(model.parameters, Mapping):
+        ranges = dict(model.parameters)
+    elif not model.parameters:
+        ranges = {}
     else:
         raise WhynetError("Give a function's parameters with ranges: {'name': Parameter(0, 1)}.")
     of_scale = _scale_names(model, likelihood)

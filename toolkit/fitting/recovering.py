@@ -11,7 +11,8 @@ from whynet.graphs.errors import WhynetError, listing, look_up
 
 from ..learning import Learner, Trials
 from ..parameters import Parameter
-from .batches import MOST_FITS, Effort, batches_of, check_count
+from .batches import Effort, batches_of, check_count
+from .diagnosing import diagnose
 from .fitted import flag_texts
 from .fitting import RESTARTS
 from .likelihoods import CHOICES, INTERCEPT, NOISE, PREDICTIONS, RATINGS, SLOPE, Likelihood, Sample
@@ -25,6 +26,7 @@ from .trial_responses import planned_table
 
 Truth = Mapping[str, float | Parameter]
 
+MOST_SAMPLES = 100_000
 MOST_REDRAWS = 50
 # How the simulated people respond, unless `truth` says otherwise.
 TYPICAL = {
@@ -69,7 +71,7 @@ def recover(
     True
     """
     effort = Effort(restarts, seed, jobs, progress)
-    check_count("samples", samples, 2, MOST_FITS)
+    check_count("samples", samples, 2, MOST_SAMPLES)
     likelihood = look_up(
         responses, {x.name: x for x in (RATINGS, PREDICTIONS, CHOICES)}, "responses"
     )
@@ -160,7 +162,7 @@ def _simulate_and_fit(
                 "parameter": objective.names * len(groups),
                 "true": np.array([true[x] for x in objective.names]).T.ravel(),
                 "estimate": best.estimates.ravel(),
-                "flags": flag_texts(*objective.diagnose(best, sample)[:2]),
+                "flags": flag_texts(*diagnose(objective, best, sample)[:2]),
             }
     scores = pd.DataFrame(bic)
     wins = scores.le(scores.min(axis=1) + 1e-6, axis=0)
@@ -182,7 +184,7 @@ def _draw_people(
         free = {name: true[name] for name in objective.free}
         values = objective.scaled(objective.raw(free, sample), free, sample)
         expected = objective.likelihood.expect(values, sample, {INTERCEPT: 0, SLOPE: 1})[0]
-        failed = ~np.isfinite(expected).all(axis=1)
+        failed[:] = ~np.isfinite(expected).all(axis=1)
         if not failed.any():
             break
     else:

@@ -39,7 +39,7 @@ class Responses:
     @property
     def counts(self) -> Array:
         """The number of responses in each group."""
-        return self.response[self.bounds[1:] - 1] - self.response[self.bounds[:-1]] + 1
+        return np.diff(self.response[self.bounds[:-1]], append=self.response[-1] + 1)
 
     @property
     def chance(self) -> Array:
@@ -60,15 +60,16 @@ def which_response(ratings: Any, predictions: Any, choices: Any) -> tuple[Likeli
     return named[0] if named else (RATINGS, "rating")
 
 
-def column_of(table: pd.DataFrame, name: object, purpose: str) -> "pd.Series[Any]":
+def column_of(table: pd.DataFrame, name: Any, purpose: str) -> "pd.Series[Any]":
     """Return a column, or explain what it was needed for."""
-    found = list(table.columns).count(name) if isinstance(name, str | int) else 0
+    found = sum(isinstance(name, str | int) and name == column for column in table.columns)
     if found != 1:
         raise WhynetError(
             f"The data need one column {name!r} {purpose}, and have {found}. "
             f"Their columns are {listing(table.columns, 30)}."
         )
-    return table.iloc[:, list(table.columns).index(name)]
+    column: pd.Series[Any] = table[name]
+    return column
 
 
 def levels_of(table: pd.DataFrame, name: object, purpose: str) -> tuple[Array, "pd.Index[Any]"]:
@@ -77,7 +78,7 @@ def levels_of(table: pd.DataFrame, name: object, purpose: str) -> tuple[Array, "
     codes, levels = pd.factorize(column, sort=True)
     if (codes < 0).any():
         raise WhynetError(
-            f"Column {name!r}, needed {purpose}, is empty on row {table.index[codes.argmin()]}. "
+            f"Column {name!r}, needed {purpose}, is empty on row {table.index[codes < 0][0]}. "
             "Fill it in, or drop the row."
         )
     return codes, pd.Index(levels.tolist(), name=name)

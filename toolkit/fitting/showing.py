@@ -5,7 +5,9 @@ from html import escape
 
 import pandas as pd
 
-from ..reports.cells import cells, numeric_columns
+from whynet.graphs.display import notebook_html
+
+from ..reports.cells import as_text, cells
 
 
 class Shown(ABC):
@@ -16,22 +18,14 @@ class Shown(ABC):
         """Return the paragraphs and tables; a table's index is not shown."""
 
     def __repr__(self) -> str:
-        return "\n".join(x if isinstance(x, str) else _as_text(x) for x in self._parts())
+        return "\n".join(x if isinstance(x, str) else as_text(x) for x in self._parts())
 
     def _repr_html_(self) -> str:
-        return "\n".join(
-            f"<p>{escape(x)}</p>"
-            if isinstance(x, str)
-            else pd.DataFrame(cells(x), columns=x.columns).to_html(index=False, border=0)
-            for x in self._parts()
-        )
+        headline, *rest = self._parts()
+        return notebook_html(str(headline), map(_as_html, rest))
 
 
-def _as_text(frame: pd.DataFrame) -> str:
-    rows = [list(map(str, frame.columns)), *cells(frame)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    aligns = [str.rjust if numeric else str.ljust for numeric in numeric_columns(frame)]
-    return "\n".join(
-        "  ".join(f(x, width) for f, x, width in zip(aligns, row, widths, strict=True)).rstrip()
-        for row in rows
-    )
+def _as_html(part: str | pd.DataFrame) -> str:
+    if isinstance(part, str):
+        return f"<p>{escape(part)}</p>"
+    return pd.DataFrame(cells(part), columns=part.columns).to_html(index=False, border=0)

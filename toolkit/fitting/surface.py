@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 NUDGE = 1e-6
 
 
+def nudges_at(points: Array) -> Array:
+    """Return steps for finite differences that stay inside the cube."""
+    return np.where(points + NUDGE > 1, -NUDGE, NUDGE)
+
+
 class Surface:
     """Keeps each problem's last values, so that a step in the scale does not rerun the model."""
 
@@ -33,7 +38,7 @@ class Surface:
         """Return the gradient and Fisher information at the points last given to `loss`."""
         objective, part = self.objective, self._select(problems)
         raw, expected = self.raw[problems], self.expected[problems]
-        nudges = np.where(points + NUDGE > 1, -NUDGE, NUDGE)
+        nudges = nudges_at(points)
         here, there = objective.parameters_at(points), objective.parameters_at(points + nudges)
         changes = np.empty((*points.shape, raw.shape[1]))
         for axis, name in enumerate(here):

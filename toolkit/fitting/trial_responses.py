@@ -14,13 +14,13 @@ from .likelihoods import RATINGS, Likelihood
 from .optimiser import Array
 from .responses import PARTICIPANT, answered, column_of, numbers_in
 
-TRIAL, RATED, RATING = "trial", "rated_cause", "rating"
+CONDITION, TRIAL, RATED, RATING = "condition", "trial", "rated_cause", "rating"
 
 
 def trial_table(trials: Trials) -> pd.DataFrame:
     """Return the trials' rows with the standard columns participant, condition and trial."""
     sequences = trials.sequences
-    standard = {role: trials.keys[role].array.repeat(sequences.lengths) for role in trials.keys}
+    standard = {x: trials.keys[x].array.repeat(sequences.lengths) for x in trials.keys.columns}
     standard[TRIAL] = sequences.trial_numbers
     people = trials.frame.get(PARTICIPANT) if trials.participant is None else None
     if people is not None and people.nunique() > 1:
@@ -37,8 +37,14 @@ def trial_rows(table: pd.DataFrame, trials: Trials) -> Array:
     return rows
 
 
+def _roles(trials: Trials) -> dict[str, Any]:
+    """Map the standard names of the columns that tell runs apart to the user's names."""
+    roles = {PARTICIPANT: trials.participant, CONDITION: trials.condition}
+    return {role: name for role, name in roles.items() if name is not None}
+
+
 def _runs(table: pd.DataFrame, trials: Trials) -> Array:
-    names = [role for role in trials.keys if getattr(trials, role) is not None]
+    names = list(_roles(trials))
     if not names:
         return np.zeros(len(table), dtype=np.intp)
     runs = pd.MultiIndex.from_frame(trials.keys[names])
@@ -50,7 +56,8 @@ def _runs(table: pd.DataFrame, trials: Trials) -> Array:
 def item_columns(trials: Trials, likelihood: Likelihood) -> list[Any]:
     """People answer the same question if these columns agree."""
     asked = [RATED] if likelihood is RATINGS else trials.causes
-    return [*trials.keys.columns.drop(PARTICIPANT), TRIAL, *asked]
+    conditions = [CONDITION] if CONDITION in [*trials.keys, *trials.frame] else []
+    return [*conditions, TRIAL, *asked]
 
 
 def response_table(trials: Trials, likelihood: Likelihood, source: Any) -> tuple[pd.DataFrame, Any]:
@@ -71,7 +78,7 @@ def response_table(trials: Trials, likelihood: Likelihood, source: Any) -> tuple
     else:
         table, column = answered(table, source, RATINGS), source
         table = table.assign(**{RATED: _only_cause(trials)})
-    causes = pd.Index(trials.causes)
+    causes: pd.Index[Any] = pd.Index(trials.causes)
     codes = positions(causes, [RATED], table, "the trials' causes")
     table = table.assign(**{RATED: pd.Categorical.from_codes(codes, causes)})
     return table if isinstance(source, pd.DataFrame) else _without_copies(
@@ -96,15 +103,16 @@ def _without_copies(table: pd.DataFrame, column: Any, trials: Trials) -> pd.Data
     if (np.bincount(key)[key] == length).all() and (
         table[column].groupby(key).nunique() == 1
     ).all():
-        return table[table[TRIAL].to_numpy() == length]
+        return table.loc[table[TRIAL] == length]
     return table
 
 
 def _joined(ratings: pd.DataFrame, table: pd.DataFrame, trials: Trials) -> pd.DataFrame:
     """Join a table of ratings to the trials; without a trial column, they are final ratings."""
     ratings = answered(ratings, RATING, RATINGS)
-    own = {getattr(trials, role): role for role in trials.keys if role not in ratings}
-    ratings = ratings.rename(columns={name: role for name, role in own.items() if name is not None})
+    ratings = ratings.rename(
+        columns={x: role for role, x in _roles(trials).items() if role not in ratings}
+    )
     run = _runs(ratings, trials)
     trial = length = trials.sequences.lengths[run]
     if TRIAL in ratings:
@@ -117,8 +125,7 @@ def _joined(ratings: pd.DataFrame, table: pd.DataFrame, trials: Trials) -> pd.Da
             )
     seen = table.iloc[trials.sequences.starts[run] + trial.astype(np.int64) - 1]
     cause = ratings["cause"].to_numpy() if "cause" in ratings else _only_cause(trials)
-    matched = [role for role in trials.keys if getattr(trials, role) is not None]
-    extra = [name for name in ratings if name not in (*matched, TRIAL, "cause")]
+    extra = [name for name in ratings.columns if name not in (*_roles(trials), TRIAL, "cause")]
     joined = seen.set_axis(ratings.index).assign(**{RATED: cause})
     joined[extra] = ratings[extra]
     again = joined.duplicated([*trials.keys, RATED]).to_numpy()
@@ -138,5 +145,6 @@ def planned_table(trials: Trials, likelihood: Likelihood, every: int | None) -> 
     asked = sequences.trial_numbers % every == 0 if every else np.zeros(len(table), dtype=bool)
     asked[sequences.starts[1:] - 1] = True
     rows, cause = np.nonzero(np.repeat(asked[:, None], len(trials.causes), axis=1))
-    rated = pd.Categorical.from_codes(cause, pd.Index(trials.causes))
+    causes: pd.Index[Any] = pd.Index(trials.causes)
+    rated = pd.Categorical.from_codes(cause, causes)
     return table.iloc[rows].assign(**{RATED: rated})

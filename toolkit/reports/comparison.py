@@ -9,6 +9,11 @@ from whynet import viz
 from ..fitting import Comparison, Fit
 from .document import FigureBlock, Section, TableBlock
 
+_FLAGS = (
+    "An estimate on a bound lies at an end of its range. A flat one is not pinned down by these "
+    "data, and gets no interval."
+)
+
 
 def comparison_sections(
     comparison: Comparison, about: str, fixed: Mapping[str, float]
@@ -50,6 +55,7 @@ def _ranking(comparison: Comparison, about: str) -> Section:
             ),
             FigureBlock("comparison", "The models, best first, with 95% intervals.", figure),
             *comparison.notes,
+            *[_FLAGS] * any(fit.flags for fit in comparison.fits.values()),
             TableBlock("comparison", "All figures", table.reset_index(), shown=False),
             TableBlock("estimates", "All estimates", _by_model(estimates), shown=False),
             TableBlock("fits", "The figures of each fit", _by_model(statistics), shown=False),

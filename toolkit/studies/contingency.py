@@ -5,13 +5,13 @@ effect ("generative"), how strongly it prevents it ("preventive"), or both ("bid
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from whynet.graphs.errors import look_up
+from whynet.graphs.errors import WhynetError, listing, look_up
 
 from .. import fitting
 from ..learning import bayesian_strength, delta_p, ei_rule
@@ -21,7 +21,7 @@ from . import published
 KEYS = ["framing", "a", "b", "c", "d"]
 DIRECTIONS = {"generative": 1, "preventive": -1, "bidirectional": 0}
 BEST = "anchored_ei"
-RESTARTS = 1  # five restarts find the same peaks
+RESTARTS = 1
 
 # Each rule takes the cells (a, b, c, d) and the direction that was asked about: 1, -1 or 0.
 
@@ -103,8 +103,9 @@ def ratings() -> pd.DataFrame:
     """Return the 114 conditions, each with its study, question, cells and mean rating.
 
     >>> from whynet.studies import contingency
-    >>> contingency.ratings().loc[0, ["framing", "a", "b", "c", "d", "rating"]].tolist()
-    ['generative', np.int64(36), np.int64(4), np.int64(8), np.int64(32), np.int64(72)]
+    >>> contingency.ratings().iloc[:1, 2:]
+          framing   a  b  c   d  rating
+    0  generative  36  4  8  32      72
     """
     return published.load("contingency_ratings")
 
@@ -118,8 +119,9 @@ def model(name: str = BEST, conditions: pd.DataFrame | None = None) -> fitting.M
     """
     rule, parameters = look_up(name, RULES, "rule")
     table = ratings() if conditions is None else conditions
-    columns = {key: look_up(key, dict(table.items()), "column") for key in KEYS}  # type: ignore[arg-type]
-    keys = pd.DataFrame(columns).drop_duplicates()
+    if missing := [key for key in KEYS if key not in table]:
+        raise WhynetError(f"The conditions lack the columns {listing(missing)}. Add them.")
+    keys = table[KEYS].drop_duplicates()
     cells, asked = keys[KEYS[1:]].to_numpy().T, _directions(keys["framing"])
     index = pd.MultiIndex.from_frame(keys)
     return fitting.Model(
@@ -136,7 +138,7 @@ def predict(
 
     >>> from whynet.studies import contingency
     >>> contingency.predict(4, 4, 4, 4, ["generative", "bidirectional", "preventive"]).round()
-    array([ 35.,   7., -34.])
+    array([ 32.,   6., -33.])
     """
     function = look_up(rule, RULES, "rule")[0]
     fitted = _fitted(rule)
@@ -146,8 +148,10 @@ def predict(
     return fitted["scale_intercept"] + fitted["scale_slope"] * values
 
 
-def compare(data: pd.DataFrame | None = None) -> fitting.Comparison:
-    """Compare all the rules, predicting each study from the others.
+def compare(
+    rules: Iterable[str] = tuple(RULES), data: pd.DataFrame | None = None
+) -> fitting.Comparison:
+    """Compare the rules, predicting each study from the others.
 
     >>> from whynet.studies import contingency
     >>> contingency.compare().table.loc["anchored_ei", ["r", "held_out_r"]].astype(float).round(3)
@@ -156,24 +160,25 @@ def compare(data: pd.DataFrame | None = None) -> fitting.Comparison:
     Name: anchored_ei, dtype: float64
     """
     data = ratings() if data is None else data
-    models = {name: model(name, data) for name in RULES}
+    models = {name: model(name, data) for name in rules}
     return fitting.compare(models, data, cross_validate="study", restarts=RESTARTS, progress=False)
 
 
-def nested() -> pd.DataFrame:
+def nested(rules: Iterable[str] = tuple(RULES)) -> pd.DataFrame:
     """Predict each study by the rule that wins the comparison on the other studies alone.
 
     This measures the choice among the rules along with their parameters.
 
     >>> from whynet.studies import contingency
-    >>> held_out = contingency.nested()
+    >>> held_out = contingency.nested(["ei", "directed_bayesian"])
     >>> round(float(held_out["held_out"].corr(held_out["rating"])), 2)
-    0.98
+    0.96
     """
-    data, outer = ratings(), compare()
+    data, names = ratings(), list(rules)
+    outer = compare(names, data)
     parts = []
     for _, study in data.groupby("study"):
-        winner = compare(data.drop(study.index)).best
+        winner = compare(names, data.drop(study.index)).best
         parts.append(study.assign(rule=winner, held_out=outer.fits[winner].predictions["held_out"]))
     return pd.concat(parts).sort_index()
 

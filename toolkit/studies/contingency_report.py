@@ -16,10 +16,12 @@ def section() -> Section:
     rules = table[["r", "held_out_r", "held_out_rmse"]].reset_index()
     rules.columns = ["Rule", "r, in sample", "r, held out", "RMSE, held out"]
     rules.insert(1, "Parameters", [len(contingency.RULES[name][1]) for name in table.index])
-    origins = ["literature" if name in FROM_THE_LITERATURE else "whynet" for name in table.index]
+    origins = [
+        "literature" if name in FROM_THE_LITERATURE else "tried here" for name in table.index
+    ]
     rules.insert(1, "From", origins)
 
-    figure, axes = viz.panels(1, 2, size=(7.4, 3.3))
+    figure, axes = viz.panels(1, 2, size=(7.4, 3.3), sharex=True, sharey=True)
     for ax, (name, title) in zip(axes.flat, _SHOWN.items(), strict=True):
         viz.scatter(
             comparison.fits[name].predictions,
@@ -48,9 +50,10 @@ def section() -> Section:
             f"The rule reaches r = {in_sample[BEST]:.3f} in sample, and {held_out[BEST]:.3f} when "
             "each study is predicted from the others, rating scale included. The EI rule of "
             f"Perales and Shanks (2007) reaches {in_sample['ei']:.3f} and {held_out['ei']:.3f}. "
-            f"{len(table) - len(FROM_THE_LITERATURE)} new candidates were tried, and all are "
+            f"All {len(table) - len(FROM_THE_LITERATURE)} candidates that were tried are "
             "listed. They were devised with these data in view and the best was chosen by its "
-            "held-out figure, which that choice flatters.",
+            "held-out figure, which that choice flatters; "
+            "contingency.nested() measures by how much.",
             TableBlock(
                 "contingency_rules",
                 f"Rules against the {best.n} conditions; parameters are besides the rating scale",
