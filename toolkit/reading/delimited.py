@@ -3,8 +3,7 @@
 import csv
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, TextIO
@@ -15,15 +14,17 @@ from whynet.graphs.errors import LimitError, WhynetError
 from whynet.graphs.text import encoding_of
 
 from .cells import MARKS, is_measurement
+from .columns import Column, coded, joined
 from .header import MAX_COLUMNS, MAX_TITLE_ROWS, Wanted
-from .part import Options, Part, part_of_rows
+from .part import Options, Part, part_of_rows, refuse_surplus
 
 SEPARATORS = ",;\t| "
 SMALL_BYTES = 2**17  # below this, starting pandas' parser takes longer than the parsing
-HEAD_BYTES = 2**21
+ENCODING_BYTES = 2**28  # the part of a file that its encoding is judged by
+CHUNK_CELLS = 2**21
 MAX_CELL_LENGTH = 2**26
 SAMPLE_ROWS = 200
-MAX_TITLE_LINES = 10 * MAX_TITLE_ROWS  # a quoted cell may hold line breaks
+MAX_TITLE_LENGTH = 2**20  # characters, up to the end of the header
 LAST_LINE = "\x03"  # comes back as a row of its own unless a quote was left open
 
 
@@ -31,21 +32,14 @@ def read_delimited(path: Path, size: int, wanted: Wanted, options: Options) -> P
     """Read the cells of a text file."""
     file = str(path)
     with path.open("rb") as stream:
-        head = stream.read(min(size, HEAD_BYTES))
-    encoding = options.encoding or encoding_of(head)
+        encoding = options.encoding or encoding_of(stream.read(min(size, ENCODING_BYTES)))
     with _parsing(file, encoding), path.open(encoding=encoding, newline="") as text:
         separator, header = _find_header(text, wanted, file)
-        text.seek(0)
-        mark = options.decimal or ("," if separator == ";" else ".")
-        part = None
         if size > SMALL_BYTES:
-            # What pandas cannot parse is read row by row, which names the row at fault.
-            with suppress(pd.errors.ParserError, pd.errors.ParserWarning):
-                part = _read_large(text, separator, header, wanted, file, options.decimal)
-        if part is None:
-            text.seek(0)
-            part = part_of_rows(file, _all_rows(text, separator, file), header, wanted)
-    part.mark = mark
+            part = _read_large(text, separator, header, wanted, file, options.decimal)
+        else:
+            part = part_of_rows(file, list(_all_rows(text, separator, file)), header, wanted)
+    part.mark = "," if separator == ";" else "."
     return part
 
 
@@ -60,8 +54,8 @@ def _parsing(file: str, encoding: str) -> Iterator[None]:
             f"{file} is not text in the encoding {encoding}. Save it as CSV UTF-8 or .xlsx, or "
             "name its encoding, such as encoding='cp1252'."
         ) from None
-    except csv.Error as error:
-        raise LimitError(f"{file}: {error}. Look for a quote that is never closed.") from None
+    except (csv.Error, pd.errors.ParserError, pd.errors.ParserWarning) as error:
+        raise WhynetError(f"{file}: {error}. Look for a quote that is never closed.") from None
     finally:
         csv.field_size_limit(usual)
 
@@ -71,10 +65,8 @@ def _rows(lines: Any, separator: str) -> Iterator[list[str]]:
 
 
 def _find_header(text: TextIO, wanted: Wanted, file: str) -> tuple[str, int]:
-    *copies, last = tee(iter(partial(text.readline, HEAD_BYTES), ""), len(SEPARATORS))
-    readers = [
-        _rows(islice(x, MAX_TITLE_LINES), y) for x, y in zip(copies, SEPARATORS, strict=False)
-    ]
+    *copies, last = tee(_head_lines(text), len(SEPARATORS))
+    readers = [_rows(x, y) for x, y in zip(copies, SEPARATORS, strict=False)]
     seen, found = [], []
     for position in range(MAX_TITLE_ROWS + 1):
         for separator, reader in zip(SEPARATORS, readers, strict=False):
@@ -90,20 +82,45 @@ def _find_header(text: TextIO, wanted: Wanted, file: str) -> tuple[str, int]:
     raise wanted.not_found(seen, file)
 
 
-def _all_rows(text: TextIO, separator: str, file: str) -> list[list[str]]:
-    rows = list(_rows(chain(text, [LAST_LINE]), separator))
-    if rows.pop() != [LAST_LINE]:
+def _head_lines(text: TextIO) -> Iterator[str]:
+    room = MAX_TITLE_LENGTH
+    while room and (line := text.readline(room)):
+        room -= len(line)
+        yield line
+
+
+def _all_rows(text: TextIO, separator: str, file: str) -> Iterator[list[str]]:
+    text.seek(0)
+    rows = _rows(chain(text, [LAST_LINE]), separator)
+    number, row = 1, next(rows)
+    for following in rows:
+        yield row
+        number, row = number + 1, following
+    if row != [LAST_LINE]:
         raise WhynetError(
-            f"{file}, row {len(rows) + 1}: a quote is never closed. Close it, or check whether "
-            "the file was cut short."
+            f"{file}, row {number}: a quote is never closed. Close it, or check whether the file "
+            "was cut short."
         )
-    return rows
+
+
+def _checked_width(text: TextIO, separator: str, header: int, file: str) -> int:
+    """Name the row that pandas failed on, unless its fault is only surplus empty cells."""
+    rows = islice(_all_rows(text, separator, file), header, None)
+    widest = width = len(next(rows))
+    for number, row in enumerate(rows, header + 2):
+        if len(row) > width:
+            refuse_surplus(file, number, row, width)
+            widest = max(widest, len(row))
+    if widest > MAX_COLUMNS:
+        raise LimitError(f"{file} has a row of more than {MAX_COLUMNS:,} cells. Shorten it.")
+    return widest
 
 
 def _read_large(
     text: TextIO, separator: str, header: int, wanted: Wanted, file: str, stated: str | None
 ) -> Part:
     """Read measurements as numbers, and all else as codes into each column's distinct cells."""
+    text.seek(0)
     rows = _rows(iter(text.readline, ""), separator)
     names = next(islice(rows, header, None))
     columns, start = wanted.columns(names, file), text.tell()
@@ -118,32 +135,39 @@ def _read_large(
     }
     mark = max(measured, key=lambda x: len(measured[x]))
 
-    def parse(numeric: list[int]) -> pd.DataFrame:
+    def parse(numeric: list[int], width: int) -> list[tuple[int, list[Column]]]:
         text.seek(start)
-        # Unwanted columns are cut to one byte; with usecols, a row too long would pass unseen.
-        types = {i: "category" if i in columns else "S1" for i in range(len(names))}
+        # Not "category", under which pandas 3.1 turns 007 into 7. Unwanted columns are cut to one
+        # byte, since with usecols a row that is too long would pass unseen.
+        types = {i: "object" if i in columns else "S1" for i in range(width)}
         empty: Any = dict.fromkeys(numeric, ("", "NA"))
-        with warnings.catch_warnings():
+        chunks = pd.read_csv(
+            text,
+            sep=separator,
+            header=None,
+            names=range(width),
+            index_col=False,
+            dtype=types | dict.fromkeys(numeric, "float64"),
+            decimal=mark if mark != separator else ".",
+            keep_default_na=False,
+            na_values=empty,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            chunksize=CHUNK_CELLS // width + 1,
+            low_memory=False,
+        )
+        with chunks, warnings.catch_warnings():
             warnings.simplefilter("error", pd.errors.ParserWarning)
-            return pd.read_csv(
-                text,
-                sep=separator,
-                header=None,
-                names=range(len(names)),
-                index_col=False,
-                dtype=types | dict.fromkeys(numeric, "float64"),
-                decimal=mark if mark != separator else ".",
-                keep_default_na=False,
-                na_values=empty,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
+            return [
+                (len(x), [x[i] if i in numeric else coded(x[i].to_numpy()) for i in columns])
+                for x in chunks
+            ]
 
     try:
-        frame = parse(measured[mark])
-    except (pd.errors.ParserError, UnicodeError):
-        raise
-    except ValueError:  # a measurement turned to text further down
-        frame = parse([])
-    numbers = range(header + 2, header + 2 + len(frame))
-    return Part(file, list(columns.values()), frame[list(columns)], numbers)
+        pieces = parse(measured[mark], len(names))
+    except (ValueError, pd.errors.ParserWarning):
+        # A row is too long, a quote is open, or a measurement turns to text further down.
+        pieces = parse([], _checked_width(text, separator, header, file))
+    cells = [joined([(rows, piece[i]) for rows, piece in pieces]) for i in range(len(columns))]
+    count = sum(rows for rows, _ in pieces)
+    return Part(file, list(columns.values()), cells, range(header + 2, header + 2 + count))

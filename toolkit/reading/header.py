@@ -54,7 +54,7 @@ def pattern_of(name: str) -> Pattern | None:
 
 @dataclass(frozen=True)
 class Wanted:
-    """The columns that must be there, whether others come along, and which hold labels."""
+    """The columns that must be there, whether others come along, and which hold words."""
 
     names: tuple[str, ...]
     others: bool

@@ -8,7 +8,8 @@ import pandas as pd
 
 from whynet.graphs.errors import WhynetError, listing
 
-from .sheet import Coded, Column, Sheet, joined
+from .columns import Coded, Column, joined
+from .sheet import Sheet
 from .wide import is_count, spread
 
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from whynet.graphs.tables import Floats
 
+from .columns import Mask, Positions
 from .rows import run_numbers
-from .sheet import Mask, Positions, Sheet
+from .sheet import Sheet
 
 
 def refuse_split_runs(sheet: Sheet, name: str, runs: Positions, trials: Mask) -> None:

@@ -12,8 +12,9 @@ from whynet.graphs.errors import WhynetError, listing
 from whynet.graphs.names import as_names
 
 from .cells import label
+from .columns import Mask, Positions
 from .header import Wanted, folded
-from .sheet import Mask, Positions, Sheet
+from .sheet import Sheet
 
 Names = str | Iterable[str]
 Choice = str | Literal[False] | None

@@ -1,12 +1,7 @@
-"""All rows of a source, which remember where they came from, and what their columns say.
+"""All rows of a source, which remember where they came from, and what their columns say."""
 
-A column is kept as codes into its distinct cells, so each spelling is interpreted only once.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,63 +12,9 @@ from whynet.graphs.errors import WhynetError, listing
 from whynet.graphs.tables import Floats
 
 from .cells import MISSING, NO_NUMBER, BadCell, Vocabulary, is_code, label, numbers
+from .columns import Coded, Column, Mask, Positions, coded, is_numeric
 from .header import folded
 from .part import Part
-
-Mask = NDArray[np.bool_]
-Positions = NDArray[np.integer[Any]]
-
-
-@dataclass(frozen=True)
-class Coded:
-    """Row i holds ``cells[codes[i]]``. The last cell is empty, so the code -1 means nothing."""
-
-    codes: Positions
-    cells: list[Any]
-
-    @cached_property
-    def labels(self) -> list[str]:
-        """Each distinct cell as tidy text."""
-        return [
-            x if type(x) is str and x.isascii() and x.isalnum() else label(x) for x in self.cells
-        ]
-
-    def each(self, meanings: Sequence[Any], dtype: Any) -> NDArray[Any]:
-        """Spread one meaning for each distinct cell over the rows."""
-        return np.array(meanings, dtype=dtype)[self.codes]
-
-
-Column = Coded | pd.Series
-
-
-def coded(column: Column | NDArray[Any]) -> Coded:
-    """Code any column."""
-    if isinstance(column, Coded):
-        return column
-    if isinstance(column, pd.Series) and isinstance(column.dtype, pd.CategoricalDtype):
-        return Coded(column.cat.codes.to_numpy(), [*column.cat.categories.tolist(), ""])
-    try:
-        codes, cells = pd.factorize(column)
-    except TypeError:  # lists and the like, in a DataFrame
-        codes, cells = pd.factorize(column.astype(str))
-    return Coded(codes.astype(np.min_scalar_type(-len(cells) - 1)), [*cells.tolist(), ""])
-
-
-def _is_numeric(column: Column | None) -> bool:
-    return isinstance(column, pd.Series) and column.dtype.kind in "iuf"
-
-
-def joined(pieces: list[tuple[int, Column | None]]) -> Column:
-    """Put pieces of the given lengths one below the other; a missing piece is empty."""
-    if len(pieces) == 1 and pieces[0][1] is not None:
-        return pieces[0][1]
-    if all(_is_numeric(piece) for _, piece in pieces):
-        return pd.Series(np.concatenate([np.asarray(piece) for _, piece in pieces]), copy=False)
-    parts = [Coded(np.full(n, -1), [""]) if x is None else coded(x) for n, x in pieces]
-    union = coded(np.array([cell for part in parts for cell in part.cells], dtype=object))
-    tables = np.split(union.codes, np.cumsum([len(part.cells) for part in parts[:-1]]))
-    codes = [table[part.codes] for table, part in zip(tables, parts, strict=True)]
-    return Coded(np.concatenate(codes), union.cells)
 
 
 class Sheet:
@@ -132,7 +73,7 @@ class Sheet:
         """Order columns by their number of distinct cells, which is the cost of looking at one."""
 
         def cost(name: str) -> int:
-            return len(self) if _is_numeric(self.columns[name]) else len(self.coded(name).cells)
+            return len(self) if is_numeric(self.columns[name]) else len(self.coded(name).cells)
 
         return sorted(names, key=cost)
 
@@ -144,7 +85,7 @@ class Sheet:
     def filled(self, name: str) -> Mask:
         """The rows whose cell is not empty."""
         column = self.column(name)
-        if _is_numeric(column):
+        if is_numeric(column):
             return np.asarray(pd.notna(column))
         return ~self.among(name, {""})
 
@@ -167,7 +108,7 @@ class Sheet:
     def numbers(self, name: str, rows: Mask) -> Floats:
         """The column as numbers; NaN for an empty cell or one outside `rows`."""
         column = self.column(name)
-        if isinstance(column, pd.Series) and _is_numeric(column):
+        if isinstance(column, pd.Series) and is_numeric(column):
             values = np.where(rows, column.to_numpy(dtype=float, na_value=np.nan), np.nan)
             if np.isinf(values).any():
                 raise self.error(np.isinf(values).argmax(), name, "Give a finite number.")
@@ -185,7 +126,7 @@ class Sheet:
         column = self.column(name)
         if isinstance(column, pd.Series) and self.typed and column.dtype.kind != "O":
             return column.array[rows]
-        if _is_numeric(column):
+        if is_numeric(column):
             return whole_if_possible(np.asarray(column)[rows])
         part, used = self._used(name, rows)
         codes, cells = part.codes[rows], [part.cells[i] for i in used]

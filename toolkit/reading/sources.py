@@ -15,10 +15,11 @@ from whynet.graphs.saving import PathLike
 from whynet.graphs.text import reading
 
 from .cells import MARKS
+from .columns import Column, coded, joined
 from .delimited import read_delimited
 from .header import Wanted
 from .part import Options, Part
-from .sheet import Column, Sheet, coded, joined
+from .sheet import Sheet
 
 MAX_DATA_BYTES = 2**31
 BATCH_CELLS = 2**21
@@ -82,7 +83,7 @@ def load(source: Source, wanted: Wanted, options: Options) -> Sheet:
     for batch in _batches(parts):
         batches.append((sum(len(part.rows) for part in batch), _columns(batch)))
         for part in batch:
-            part.cells = np.empty((0, 0), dtype=object)
+            part.cells = []
         kept += batch
     names = dict.fromkeys(name for _, columns in batches for name in columns)
     columns = {
@@ -117,7 +118,7 @@ def _part_of_frame(frame: pd.DataFrame, wanted: Wanted) -> Part:
     if wanted.missing(header):
         raise wanted.not_found([header], file)
     columns = wanted.columns(header, file)
-    return Part(file, list(columns.values()), frame.iloc[:, list(columns)], frame.index)
+    return Part(file, list(columns.values()), [frame.iloc[:, i] for i in columns], frame.index)
 
 
 def _spelled_alike(parts: Iterator[Part]) -> Iterator[Part]:
@@ -136,7 +137,7 @@ def _batches(parts: Iterator[Part]) -> Iterator[list[Part]]:
     names: set[str] = set()
     rows = 0
     for part in parts:
-        alone = isinstance(part.cells, pd.DataFrame)
+        alone = isinstance(part.cells, list)
         if batch and (alone or rows * len(names) > BATCH_CELLS):
             yield batch
             batch, names, rows = [], set(), 0
@@ -152,8 +153,8 @@ def _batches(parts: Iterator[Part]) -> Iterator[list[Part]]:
 
 def _columns(batch: list[Part]) -> dict[str, Column]:
     first = batch[0]
-    if isinstance(first.cells, pd.DataFrame):
-        return {name: first.cells.iloc[:, i] for i, name in enumerate(first.names)}
+    if isinstance(first.cells, list):
+        return dict(zip(first.names, first.cells, strict=True))
     names = {x: i for i, x in enumerate(dict.fromkeys(x for part in batch for x in part.names))}
     grid = np.full((sum(len(part.rows) for part in batch), len(names)), "", object, order="F")
     start = 0

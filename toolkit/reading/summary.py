@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .sheet import Mask, Sheet
+from .columns import Mask
+from .sheet import Sheet
 
 
 @dataclass(frozen=True)

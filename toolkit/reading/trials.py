@@ -9,6 +9,7 @@ from whynet.graphs.errors import WhynetError, listing
 
 from ..learning.trials import Trials
 from .cells import Vocabulary
+from .columns import Mask, Positions
 from .header import folded
 from .long_form import long_form
 from .order import place_answers, refuse_shuffled, refuse_split_runs, sorted_by
@@ -29,7 +30,7 @@ from .rows import (
     wanted_columns,
     with_roles,
 )
-from .sheet import Mask, Positions, Sheet
+from .sheet import Sheet
 from .sources import Source, load
 from .summary import summarise
 
@@ -89,7 +90,7 @@ def read_trials(
         raise WhynetError("Name one or more causes, and one column for each of the other roles.")
     rated, answered = column_names(ratings, "ratings"), column_names(responses, "responses")
     ids = [*named["participant"], *named["condition"]]
-    wanted = wanted_columns([*events, *rated, *answered, *named["trial"]], ids, where, keep)
+    wanted = wanted_columns([*rated, *named["trial"]], [*events, *answered, *ids], where, keep)
     table = load(source, wanted, Options(sheet, encoding, decimal))
     long = long_form(table, [*events, *rated, *answered], wanted.names)
     content = content_rows(table, wanted).repeat(len(long.sheet) // max(len(table), 1))

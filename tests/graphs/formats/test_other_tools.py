@@ -222,7 +222,7 @@ def test_a_damaged_file_is_refused_or_sound(tmp_path_factory, suffix, damage):
     assert_refused_or_sound(tmp_path_factory.getbasetemp(), suffix, *damage)
 
 
-@settings(max_examples=8)  # pgmpy is slow to set up this parser
+@settings(max_examples=5)  # pgmpy is slow to set up this parser
 @given(DAMAGE)
 def test_a_damaged_bif_file_is_refused_or_sound(tmp_path_factory, damage):
     assert_refused_or_sound(tmp_path_factory.getbasetemp(), ".bif", *damage)

@@ -51,6 +51,7 @@ def rows_of(trials):
         CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",\n") + ",,,,,\n",
+        CLEAN.replace("62.5", "62.5,,,"),
         CLEAN.replace("id,cause", "ID,\u00a0Cause").replace("-", "−").rstrip(),
         CLEAN.replace(",1,0,", ",Yes,NO,").replace(",1,1,", ",TRUE,1.0,"),
         CLEAN.replace("Zoë", CLEAN.splitlines()[0] + "\nZoë"),
@@ -65,6 +66,25 @@ def test_files_as_people_save_them(text, save):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(encoding, save):
     assert rows_of(read(save(CLEAN, encoding=encoding))) == EXPECTED
+
+
+def test_ids_of_digits_alone_stay_text(save):
+    trials = read(save("id;cause;effect;rating\n007;1;0;5\n7;1;1;5\n1.50;0;0;5\n"))
+    assert trials.keys["participant"].tolist() == ["007", "7", "1.50"]
+
+
+@pytest.mark.parametrize("row", range(7))
+def test_no_fault_hides_where_two_chunks_meet(row, save, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_CELLS", 8)
+    lines = [f"{i},1,0,{i}.5" for i in range(7)]
+
+    def with_row(line):
+        return save("\n".join(["id,cause,effect,rating", *lines[:row], line, *lines[row:]]))
+
+    for harmless in ("", "\n\n\n\n", "note"):
+        assert read(with_row(harmless)).frame["rating"].sum() == 24.5
+    with pytest.raises(wn.WhynetError, match=f"row {row + 2}, has more cells"):
+        read(with_row("9,1,0,62,5"))
 
 
 def test_a_named_encoding(save):
