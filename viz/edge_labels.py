@@ -10,6 +10,7 @@ from .scene import Arrow, Mark, Points, Shape, bounds, moved
 
 # Shares of the way along an edge, from its middle outward.
 _STOPS = 0.5 + np.array([0, *(side * step for step in range(1, 11) for side in (-1, 1))]) * 0.042
+_MIDDLE = 9  # how many of the stops count as the middle
 _BESIDE = 1.5
 _CLEAR, _WELL_CLEAR = 2.5, 7.0  # of other edges, so that a reader knows which one is meant
 
@@ -95,5 +96,7 @@ def _spots(track: Points, half: Points) -> Points:
     # The lower side comes first: where edges converge downward, that is their outside.
     across *= np.where(across @ [-0.05, 1] < 0, -1, 1)[:, None]
     offset = across * (np.abs(across) @ (half + np.array([_BESIDE, 0])) + 1.6)[:, None]
-    beside = np.stack([track[at] - offset, track[at] + offset], axis=1)
-    return np.vstack([beside.reshape(-1, 2), track[at]])
+    lower, upper = track[at] - offset, track[at] + offset
+    return np.vstack(
+        [lower[:_MIDDLE], upper[:_MIDDLE], lower[_MIDDLE:], upper[_MIDDLE:], track[at]]
+    )

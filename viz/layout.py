@@ -62,8 +62,9 @@ def _depth(graph: "nx.DiGraph[Hashable]") -> tuple[int, int]:
 
 def detour(shapes: Shapes, ends: Ends, edge: Edge, splines: str, gap: float) -> Arrow:
     """Lead one edge around `shapes`, which stay where they are, `gap` points clear of them."""
-    settings = f'splines={splines} notranslate=true esep="+{gap}"'
-    return _run("nop2", settings, shapes, {ends: edge})[1][0]
+    # Graphviz's own margin, esep, leaves diamonds with none.
+    padded = {k: x if k in ends else replace(x, size=x.size + 2 * gap) for k, x in shapes.items()}
+    return _run("nop2", f'splines={splines} notranslate=true esep="+1"', padded, {ends: edge})[1][0]
 
 
 def _run(

@@ -8,13 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, Affine2DBase, Bbox
 
-from .figures import axes_or_new
+from .figures import axes_or_new, root_figure
 from .lettering import font
 from .scene import Arrow, Mark, Points, Scene, Shape, Words
 from .text import escaped
@@ -36,7 +37,11 @@ def paint(scene: Scene, ax: Axes | None) -> Axes:
     ax = axes_or_new(ax, (width, height))
     ax.set_axis_off()
     fit = Fit(ax, scene)
-    artists: list[Artist] = [_artist(mark, fit) for mark in scene.marks]
+    marks = scene.marks
+    *ground, opacity = to_rgba(root_figure(ax).get_facecolor())
+    if opacity and np.mean(ground) < 0.5:  # under a dark style, black edges need their paper
+        marks = [Shape("rectangle", scene.size / 2, scene.size, "#ffffff"), *marks]
+    artists = [_artist(mark, fit) for mark in marks]
     if arrows := [mark for mark in scene.marks if isinstance(mark, Arrow)]:
         heads, colours = [x.head() for x in arrows], [x.pen.color for x in arrows]
         artists.append(PolyCollection(heads, facecolors=colours, linewidths=0, snap=False))

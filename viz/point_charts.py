@@ -16,7 +16,7 @@ from .legends import add_legend, legend_inches, style_numbers
 from .style import GUIDE, fill_style, finish, line_style, point_style
 from .text import escaped
 
-_OPEN_POINTS: dict[str, Any] = {"linestyle": "none", "ms": 4.5, "mfc": "white", "mew": 1}
+_OPEN_POINTS: dict[str, Any] = {"linestyle": "none", "mfc": "white", "mew": 1}
 
 
 def scatter(
@@ -46,7 +46,7 @@ def scatter(
     ax = axes_or_new(ax, _size((3.4, 3.2), groups, legend))
     entries = {}
     for index, (name, rows) in zip(style_numbers(ax, groups, "line"), groups.items(), strict=True):
-        style = {**point_style(index), "ms": 4.5, "mec": "white", "mew": 0.3, "alpha": 0.85}
+        style = {**point_style(index), "mec": "white", "mew": 0.3, "alpha": 0.85}
         (entries[name],) = ax.plot(xs[rows], ys[rows], ls="none", label=escaped(name), **style)
     if identity:
         both = [*ax.get_xlim(), *ax.get_ylim()]

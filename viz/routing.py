@@ -7,35 +7,57 @@ from itertools import combinations
 
 import numpy as np
 
+from whynet.graphs.errors import LimitError
+
 from .diagram import Edge, Ends
 from .layout import Shapes, detour
 from .obstacles import Obstacles
 from .scene import Arrow, Pen
 
+MAX_DETOURS = 400
 _STRAIGHT_GAP = 4.0
 _CROWD = 60
 _HEAD_GAP = 8.0
 _MOST_HEADS_SPREAD = 6
 # Graphviz's curves now and then cut a corner; another gap, or straight pieces, cure that.
-_ATTEMPTS = (("true", 6), ("true", 4), ("true", 8), ("polyline", 5))
+_ATTEMPTS = (("true", 6), ("true", 4), ("true", 7), ("polyline", 5))
 
 
 def routes(shapes: Shapes, edges: Mapping[Ends, Edge], offered: list[Arrow]) -> list[Arrow]:
     """Take the offered arrow for an edge if it is clear, else a straight one, else a detour."""
     obstacles = Obstacles(shapes.values())
-    by_ends = {arrow.owner: arrow for arrow in _heads_apart(offered, shapes)}
     # In a crowd, a detour for each edge that merely grazes a node would take minutes.
     gap = 1.0 if len(shapes) <= _CROWD else 0.0
-    return [
-        _in_pen(by_ends[ends], edge.pen)
-        if ends in by_ends and not obstacles.near(by_ends[ends], gap)
-        else _route(shapes, obstacles, ends, edge)
-        for ends, edge in edges.items()
-    ]
+    arrows = {
+        arrow.owner: _in_pen(arrow, edges[arrow.owner].pen)
+        for arrow in offered
+        if arrow.owner in edges and not obstacles.near(arrow, gap)
+    }
+    blocked: dict[Ends, list[Hashable]] = {}
+    for ends in [ends for ends in edges if ends not in arrows]:
+        if ends[0] == ends[1]:
+            blocked[ends] = []
+        elif blocking := obstacles.near(
+            line := _straight(shapes, ends, edges[ends]), _STRAIGHT_GAP
+        ):
+            blocked[ends] = blocking
+        else:
+            arrows[ends] = line
+        if len(blocked) > MAX_DETOURS:
+            raise LimitError(
+                f"At these positions more than {MAX_DETOURS} edges, the limit, have to go around "
+                "nodes. Leave the layout to whynet with pos=False, or draw a part."
+            )
+    for ends, blocking in blocked.items():
+        arrows[ends] = _around(blocking, shapes, obstacles, ends, edges[ends])
+    for slid in _heads_apart(list(arrows.values()), shapes):
+        if not obstacles.near(slid, 1):
+            arrows[slid.owner] = slid
+    return [arrows[ends] for ends in edges]
 
 
 def _heads_apart(arrows: list[Arrow], shapes: Shapes) -> Iterator[Arrow]:
-    """Slide arrowheads along an outline until they no longer merge, if they are few enough."""
+    """Yield the arrows whose heads merged with a few others, slid apart along the outline."""
     arriving: dict[Hashable, list[Arrow]] = {}
     for arrow in arrows:
         arriving.setdefault(arrow.owner[1], []).append(arrow)
@@ -50,9 +72,7 @@ def _heads_apart(arrows: list[Arrow], shapes: Shapes) -> Iterator[Arrow]:
                     shapes[child].rim(tips[j] - push),
                 )
         for arrow, tip in zip(group, tips, strict=True):
-            if tip is arrow.tip:
-                yield arrow
-            else:
+            if tip is not arrow.tip:
                 share = np.zeros((len(arrow.curve), 1))
                 share[-3:, 0] = 1 / 3, 2 / 3, 1
                 yield replace(arrow, curve=arrow.curve + share * (tip - arrow.tip), tip=tip)
@@ -62,12 +82,9 @@ def _in_pen(arrow: Arrow, pen: Pen) -> Arrow:
     return arrow if arrow.pen == pen else replace(arrow, pen=pen)
 
 
-def _route(shapes: Shapes, obstacles: Obstacles, ends: Ends, edge: Edge) -> Arrow:
-    blocking = []
-    if ends[0] != ends[1]:
-        arrow = _straight(shapes, ends, edge)
-        if not (blocking := obstacles.near(arrow, _STRAIGHT_GAP)):
-            return arrow
+def _around(
+    blocking: list[Hashable], shapes: Shapes, obstacles: Obstacles, ends: Ends, edge: Edge
+) -> Arrow:
     # Graphviz takes cubic time in the nodes that it is shown, so show only those in the way.
     shown = {name: shapes[name] for name in (*ends, *blocking)}
     for splines, gap in _ATTEMPTS:

@@ -25,7 +25,7 @@ _VERTICES: dict[Form, Points] = {
     "rectangle": np.array([(-1.0, -1), (1, -1), (1, 1), (-1, 1)]),
     "diamond": np.array([(0.0, -1), (1, 0), (0, 1), (-1, 0)]),
 }
-_STEPS = np.linspace(0, 1, 17)[:, None]
+_STEPS = np.linspace(0, 1, 65)[:, None]
 _BEZIER = np.array([1, 3, 3, 1]) * _STEPS ** np.arange(4) * (1 - _STEPS) ** np.arange(3, -1, -1)
 
 

@@ -15,7 +15,8 @@ SHADE = "#e3e3e3"
 # colour comes with its own marker, dashes and hatching, for print in greyscale.
 COLOURS = ("#0072b2", "#e69f00", "#000000", "#cc79a7", "#009e73", "#56b4e9", "#d55e00")
 FILLS = ("#0072b2", "#f0b840", "#e3e3e3", "#009e73", "#a5d5f3", "#d55e00", "#e3b3cd")
-MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+# The sizes give the markers about the same area.
+MARKERS = (("o", 5), ("s", 4.5), ("^", 6), ("D", 4.3), ("v", 6), ("P", 6), ("X", 6), ("*", 8))
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.3, 1, 1.3)), (0, (8, 2)))
 HATCHES = ("", "", "", "////", "....", "\\\\\\\\", "xxxx", "----")
 ERROR_BAR: dict[str, Any] = {"color": INK, "linewidth": 0.8, "zorder": 3}
@@ -29,7 +30,8 @@ def line_style(series: int) -> dict[str, Any]:
 
 def point_style(series: int) -> dict[str, Any]:
     """Return the colour and marker of the nth set of points."""
-    return {"color": COLOURS[series % len(COLOURS)], "marker": MARKERS[series % len(MARKERS)]}
+    marker, size = MARKERS[series % len(MARKERS)]
+    return {"color": COLOURS[series % len(COLOURS)], "marker": marker, "markersize": size}
 
 
 def fill_style(series: int) -> dict[str, Any]:

@@ -136,6 +136,20 @@ def test_drawing_changes_neither_graph_nor_settings_and_can_be_pickled(causal):
     assert faults(pickle.loads(pickle.dumps(ax))) == []
 
 
+def test_a_dark_style_gets_white_paper(net):
+    with plt.style.context("dark_background"):
+        figure = wn.draw(net).figure
+    figure.canvas.draw()
+    assert np.median(figure.canvas.buffer_rgba()) == 255
+
+
+def test_too_many_detours_are_refused():
+    graph = nx.path_graph(450, nx.DiGraph)
+    graph.add_edges_from((i, i + 2) for i in range(448))
+    with pytest.raises(wn.LimitError, match="pos=False"):
+        wn.draw(graph, pos={i: (i, 0) for i in graph})
+
+
 def test_an_empty_network_draws_nothing():
     ax = wn.draw(wn.DecisionNetwork())
     ax.figure.canvas.draw()

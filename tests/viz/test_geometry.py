@@ -120,6 +120,14 @@ def test_arrowheads_at_a_diamonds_point_stay_apart():
     assert np.hypot(*(first - second)) > 7.5
 
 
+def test_a_detour_keeps_its_distance_from_a_diamond():
+    graph = nx.DiGraph([("a", "c")])
+    graph.add_node("in the way")
+    pos = {"a": (0, 4), "in the way": (3, 1), "c": (4, 0)}
+    ax = wn.draw(graph, pos=pos, node_style={"in the way": {"shape": "diamond"}})
+    assert node_patches(ax)[2].mark.reach(edge_patches(ax)["a", "c"][0].mark.track).min() > 1.1
+
+
 def test_thirty_causes_of_one_effect_fan_out():
     net = wn.CausalNetwork()
     for cause in range(30):
