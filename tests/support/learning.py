@@ -1,6 +1,7 @@
 """Random trials, and slow, plain versions of the learners to check the fast ones against."""
 
 import itertools
+import string
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import whynet as wn
 
 
 def trials_of(present, effect, participant=0):
-    frame = pd.DataFrame(present).rename(columns=lambda i: "ABCDEFGHIJKL"[i])
+    frame = pd.DataFrame(present).rename(columns=lambda i: string.ascii_uppercase[i])
     causes = list(frame)
     frame = frame.assign(E_=effect, who=participant)
     return wn.Trials(frame, causes, "E_", "who")

@@ -13,7 +13,7 @@ from whynet.graphs.errors import LimitError, WhynetError, look_up
 from whynet.graphs.names import Name, as_names
 
 from ..parameters import Parameter
-from . import grid, particles
+from . import grid, sampling
 from .evidence import Beta, Evidence, beta_evidence
 from .frames import STRUCTURES
 from .learner import Learner, Trace, join_traces, require_number, require_whole
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 PRIORS: dict[str, Density] = {"sparse_and_strong": SparseAndStrong()}
 SHAPES = ("background_alpha", "background_beta", "strength_alpha", "strength_beta")
 MOST_TRIALS_OF_ONE_CAUSE = 200_000  # in one run
-MOST_TRIALS_OF_SEVERAL_CAUSES = 10_000
+MOST_VALUES_OF_SEVERAL_CAUSES = 20_000  # trials × causes, in one run
 MOST_BAYESIAN_CAUSES = 30
 MOST_CAUSES_OF_LISTED_STRUCTURES = 6
 
@@ -44,8 +44,8 @@ class BayesianLearner(Learner):
     The strength is the posterior mean of the signed strength. :func:`learn` adds ``sd``,
     ``p_generative``, ``p_absent``, ``p_preventive`` and ``error``, which is 0 where the answer is
     exact: with beta priors, for one cause, and for three over 100 trials. Larger problems are
-    sampled from `seed` until four standard errors are within `tolerance`; ``error`` is then the
-    strength's standard error. `method` can insist on "exact" or "sampled" for several causes.
+    sampled from `seed`, aiming at four standard errors within `tolerance`; ``error`` is then the
+    standard error reached. `method` can insist on "exact" or "sampled" for several causes.
 
     >>> final = wn.learn(wn.BayesianLearner(), "8- / 8AC+ / 8A+").tail(2)
     >>> final[["cause", "strength", "p_generative", "error"]].round(3)
@@ -74,7 +74,7 @@ class BayesianLearner(Learner):
         if self.density and (self.background_prior, self.strength_prior) != ((1, 1), (1, 1)):
             raise WhynetError("prior replaces background_prior and strength_prior. Give only one.")
         look_up(self.method, dict.fromkeys(["auto", "exact", "sampled"]), "method")
-        require_number(self.tolerance, "tolerance", least=0.001)
+        require_number(self.tolerance, "tolerance", least=0.005)
         require_whole(self.seed, "seed", least=0)
 
     @property
@@ -185,7 +185,7 @@ class BayesianLearner(Learner):
     def posterior_means(
         self, present: Flags, effect: Flags, features: grid.Features, watched: slice
     ) -> tuple[Floats, Floats, Floats]:
-        """Follow one run of several causes, as `particles.sampled_means` describes."""
+        """Follow one run of several causes, as `sampling.sampled_means` describes."""
         length, width = present.shape
         if self.density:
             raise WhynetError(
@@ -197,21 +197,21 @@ class BayesianLearner(Learner):
                 f"{width} causes pass the Bayesian learner's limit of {MOST_BAYESIAN_CAUSES}. "
                 "Use fewer, or a delta rule."
             )
-        _refuse_length(length, MOST_TRIALS_OF_SEVERAL_CAUSES)
+        _refuse_length(length, MOST_VALUES_OF_SEVERAL_CAUSES // width)
         exact = self.method != "sampled" and grid.exact_steps(present) <= grid.MOST_EXACT_STEPS
         if self.method == "exact" and not exact:
             raise LimitError(
                 f"{width} causes over {length:,} trials pass the limit of "
                 f'{grid.MOST_EXACT_STEPS:.0e} steps for an exact answer. Use method="auto".'
             )
-        count = grid.exact_count if exact else particles.sampled_count
+        count = grid.exact_count if exact else sampling.sampled_count
         background = grid.background_axis(self.background_prior, count(length))
         axis = functools.partial(grid.cause_axis, self.strength_prior, tuple(self.structure_shares))
         causes = [axis(count(seen)) for seen in present.sum(axis=0)]
         if exact:
             log_evidence, means = grid.exact_means(present, effect, background, causes, features)
             return log_evidence, means, np.zeros_like(means[:, watched])
-        return particles.sampled_means(
+        return sampling.sampled_means(
             present, effect, [*causes, background], features, watched, self.tolerance, self.seed
         )
 
@@ -267,6 +267,7 @@ def _prediction(log_evidence_gains: Floats, effect: Flags) -> Floats:
 def _refuse_length(length: int, most: int) -> None:
     if length > most:
         raise LimitError(
-            f"A run of {length:,} trials passes the Bayesian learner's limit of {most:,}. Name "
-            "the participant column if these are several people's; bayesian_strength takes totals."
+            f"A run of {length:,} trials passes the Bayesian learner's limit of {most:,} for this "
+            "many causes. Name the participant column if these are several people's trials. "
+            "For one cause, bayesian_strength takes the totals."
         )

@@ -1,61 +1,19 @@
-"""The posterior over many causes, by sequential Monte Carlo.
-
-Independent swarms of particles follow the trials. They are added until their spread shows that
-the average is within the tolerance.
-"""
+"""One swarm of particles that follows the trials by sequential Monte Carlo."""
 
 import math
 
 import numpy as np
 
 from .compiling import Compiled
-from .grid import Axis, Features, exact_count, gate_parts
+from .grid import Axis, Features, gate_parts
 from .sequences import Flags, Floats, Integers, group_numbers
 
-PARTICLES = 2048  # in each swarm
-FEWEST_SWARMS, MOST_SWARMS = 16, 100
-STANDARD_ERRORS = 4  # The tolerance is this many of them.
+PARTICLES = 2048
 SWEEPS = 2
 REPEATS_WORTH_A_LOGARITHM = 16
 
 
-def sampled_count(trials: int) -> int:
-    """How many points on an axis leave an error (near 1e-8) far below that of sampling."""
-    return min(exact_count(trials), 8 + int(3 * math.sqrt(trials)))
-
-
-def sampled_means(
-    present: Flags,
-    effect: Flags,
-    axes: list[Axis],
-    features: Features,
-    watched: slice,
-    tolerance: float,
-    seed: int,
-) -> tuple[Floats, Floats, Floats]:
-    """Return log P(trials so far), the features' means and the `watched` ones' standard errors.
-
-    `axes` holds the causes' and, last, the background's.
-    """
-    runs = []
-    for rng in np.random.default_rng(seed).spawn(MOST_SWARMS):
-        runs.append(_Swarm(present, effect, axes, rng).follow(features))
-        if len(runs) < FEWEST_SWARMS:
-            continue
-        log_evidence, means = map(np.array, zip(*runs, strict=True))
-        # Weighting swarms by their evidence makes them one large swarm, free of their own bias.
-        highest = log_evidence.max(axis=0)
-        weights = np.exp(log_evidence - highest)[..., None]
-        shares = weights / weights.sum(axis=0)
-        mean = (shares * means).sum(axis=0)
-        misses = shares * (means - mean)[..., watched] / np.maximum(1 - shares, 1e-12)
-        error = np.sqrt((misses**2).sum(axis=0))
-        if STANDARD_ERRORS * error.max() <= tolerance:
-            break
-    return highest + np.log(weights.mean(axis=0)[:, 0]), mean, error
-
-
-class _Swarm:
+class Swarm:
     """Weighted particles, each a point on every axis."""
 
     def __init__(
@@ -69,24 +27,24 @@ class _Swarm:
         self.places = np.array([self._draw(axis.masses) for axis in axes])
         self.strengths = np.array([x.points[at] for x, at in zip(axes, self.places, strict=True)])
 
-    def follow(self, features: Features) -> tuple[Floats, Floats]:
+    def follow(self, features: Features, start: int) -> tuple[Floats, Floats]:
+        """Return the log evidence and the features' means after `start` trials, and each later."""
         weights = np.full(PARTICLES, 1 / PARTICLES)
         described = features(self.strengths[:-1])
-        chances, means = np.empty(len(self.effect)), np.empty((len(self.effect), len(described)))
+        chances, means = [1.0], [described @ weights]
         for trial, present in enumerate(self.present):
             spared, missed = gate_parts(self.strengths, present)
             chance = spared * (1 - missed)
             weights *= np.maximum(chance if self.effect[trial] else 1 - chance, 1e-300)
-            chances[trial] = weights.sum()
-            weights /= chances[trial]
+            chances.append(weights.sum())
+            weights /= chances[-1]
             if weights @ weights > 2 / PARTICLES:  # Half of the particles have been lost.
                 self._renew(weights, trial + 1)
-                weights, described = (
-                    np.full(PARTICLES, 1 / PARTICLES),
-                    features(self.strengths[:-1]),
-                )
-            means[trial] = described @ weights
-        return np.log(chances).cumsum(), means
+                weights[:], described = 1 / PARTICLES, features(self.strengths[:-1])
+            if trial + 1 >= start:
+                means.append(described @ weights)
+        log_evidence = np.log(chances).cumsum()[start:]
+        return log_evidence, np.array(means[-len(log_evidence) :])
 
     def _renew(self, weights: Floats, seen: int) -> None:
         """Resample, then move each strength in turn by Metropolis-Hastings."""
@@ -108,8 +66,7 @@ class _Swarm:
         smooth = np.convolve(histogram, [1 / 9, 2 / 9, 3 / 9, 2 / 9, 1 / 9])[2:-2]
         proposal = 0.85 * smooth + 0.15 * axis.masses
         new = self._draw(proposal / proposal.sum())
-        with np.errstate(divide="ignore", invalid="ignore"):
-            advantage = np.log(axis.masses / proposal)
+        advantage = np.log(np.maximum(axis.masses, 1e-300) / np.maximum(proposal, 1e-300))
         gain, proposed = advantage[new] - advantage[old], axis.points[new]
         _add_log_likelihood_gain(
             *kinds, self.strengths, cause, proposed, gain, np.empty((4, PARTICLES))

@@ -1,0 +1,115 @@
+"""The posterior over many causes, from independent swarms of particles.
+
+Swarms are added until their spread shows that the average is within the tolerance. That spread
+cannot reveal an explanation that every swarm lost early on and that later trials favour. But the
+posterior does not depend on the order of the trials, so swarms that see them shuffled serve as a
+check. Where the check fails, such swarms take over part of the way along.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .grid import Axis, Features, exact_count
+from .particles import Swarm
+from .sequences import Flags, Floats
+
+FEWEST_SWARMS = 12
+STANDARD_ERRORS = 4  # The tolerance is this many of them.
+USUAL_SPREAD = 0.04  # Sound swarms differ by less than this SD.
+MOST_FRESH_STARTS = 6
+
+Run = tuple[Floats, Floats]  # one swarm's log evidence and means, trial by trial
+
+
+def sampled_count(trials: int) -> int:
+    """How many points on an axis leave an error far below that of sampling."""
+    return min(exact_count(trials), 8 + int(3 * math.sqrt(trials)))
+
+
+@dataclass
+class _Pool:
+    """Swarms that saw the first `start` trials shuffled, and then those up to `stop` in order.
+
+    Row i of a run holds what it believes after ``start + i`` trials.
+    """
+
+    follow: Callable[[int, int], Run]
+    watched: slice
+    start: int
+    stop: int
+
+    def __post_init__(self) -> None:
+        self.runs: list[Run] = []
+        self.add(FEWEST_SWARMS)
+
+    def add(self, swarms: int) -> None:
+        """Run more swarms, and update `log_evidence`, `means`, `error` and `spread`."""
+        self.runs += [self.follow(self.start, self.stop) for _ in range(swarms)]
+        rows = slice(self.stop - self.start + 1)
+        log_evidence, means = (np.array([run[i][rows] for run in self.runs]) for i in (0, 1))
+        # Weighting swarms by their evidence makes them one large swarm, free of their own bias.
+        highest = log_evidence.max(axis=0)
+        weights = np.exp(log_evidence - highest)
+        self.log_evidence = highest + np.log(weights.mean(axis=0))
+        shares = (weights / weights.sum(axis=0))[..., None]
+        self.means = (shares * means).sum(axis=0)
+        misses = (means - self.means)[..., self.watched] * shares / np.maximum(1 - shares, 1e-12)
+        self.error = np.sqrt((misses**2).sum(axis=0))
+        self.spread = self.error.max(axis=1) * math.sqrt(len(self.runs))
+
+    def gap(self, check: "_Pool") -> Floats:
+        """How far the last means are from the check's first, where chance cannot explain it."""
+        gap = abs(self.means[-1] - check.means[0])[self.watched]
+        return np.where(gap > 0.005 + 3 * np.hypot(self.error[-1], check.error[0]), gap, 0)
+
+    def trouble(self, check: "_Pool") -> int | None:
+        """Return a number of trials after which to start afresh, if these swarms went astray."""
+        astray = np.flatnonzero(self.spread > max(USUAL_SPREAD, 2 * check.spread[0]))
+        if self.stop - self.start < 2 or not (len(astray) or self.gap(check).any()):
+            return None
+        if len(astray) and astray[0] > 1:
+            return min(self.start + int(astray[0]), self.stop - 1)
+        return (self.start + self.stop) // 2
+
+
+def sampled_means(
+    present: Flags,
+    effect: Flags,
+    axes: list[Axis],
+    features: Features,
+    watched: slice,
+    tolerance: float,
+    seed: int,
+) -> tuple[Floats, Floats, Floats]:
+    """Return log P(trials so far), the features' means and the `watched` ones' standard errors.
+
+    `axes` holds the causes' and, last, the background's.
+    """
+    rng = np.random.default_rng(seed)
+
+    def follow(start: int, stop: int) -> Run:
+        order = np.append(rng.permutation(start), np.arange(start, stop))
+        return Swarm(present[order], effect[order], axes, rng).follow(features, start)
+
+    length, target = len(effect), tolerance / STANDARD_ERRORS
+    most_swarms = max(FEWEST_SWARMS, (USUAL_SPREAD / target) ** 2)
+    waiting = [_Pool(follow, watched, length, length), _Pool(follow, watched, 0, length)]
+    parts: list[tuple[Floats, Floats, Floats]] = []
+    while len(waiting) > 1:
+        check, pool = waiting[-2:]
+        cut = pool.trouble(check) if len(parts) + len(waiting) < MOST_FRESH_STARTS + 2 else None
+        if cut is not None:
+            waiting.insert(-1, _Pool(follow, watched, cut, pool.stop))
+            pool.stop = cut
+            pool.add(0)
+        elif pool.error[1:].max() > target and len(pool.runs) < most_swarms:
+            pool.add(len(pool.runs) // 4)
+        else:
+            error = np.maximum(pool.error[1:], pool.gap(check))
+            parts.append((np.diff(pool.log_evidence), pool.means[1:], error))
+            waiting.pop()
+    gains, means, error = map(np.concatenate, zip(*parts, strict=True))
+    return gains.cumsum(), means, error
