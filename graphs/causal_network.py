@@ -111,7 +111,7 @@ class CausalNetwork(Network):
     def mechanism(self, node: Name) -> Mechanism:
         """Return what `node` is: its states, and its table or else its gate and background."""
         self._require(node)
-        found = self.nodes[node].get("definition")
+        found = self._node[node].get("definition")
         if not isinstance(found, Mechanism):
             raise WhynetError(
                 f"Node {node!r} has no definition. Remove it, and add it with add_cause, "
@@ -125,7 +125,7 @@ class CausalNetwork(Network):
 
     def parents(self, node: Name) -> tuple[Name, ...]:
         """Return the parents of `node`, in the order of its table's axes."""
-        order, current = self.mechanism(node).order, self.pred[node]
+        order, current = self.mechanism(node).order, self._pred[node]
         return tuple(x for x in dict.fromkeys([*order, *current]) if x in current)
 
     def gate(self, node: Name) -> Gate:
@@ -133,7 +133,7 @@ class CausalNetwork(Network):
         found = self.mechanism(node)
         if found.gate is None:
             raise WhynetError(f"Node {node!r} has a table and no gate. Add it with add_effect.")
-        strengths = {x: self.pred[node][x].get("strength") for x in self.parents(node)}
+        strengths = {x: self._pred[node][x].get("strength") for x in self.parents(node)}
         return self._gate(node, found.gate, found.background, strengths)
 
     def table(self, node: Name) -> Table:
@@ -199,7 +199,7 @@ class CausalNetwork(Network):
 
         return Question(self, given, do).marginals()
 
-    def sample(self, trials: int, seed: Seed = None, do: Situation = None) -> "pd.DataFrame":
+    def sample(self, trials: int, seed: Seed = 0, do: Situation = None) -> "pd.DataFrame":
         """Simulate trials, one in each row, with a column for each node. `Trials` takes them."""
         from .sampling import sample
 
@@ -259,8 +259,8 @@ class CausalNetwork(Network):
     ) -> None:
         built = probability_table(node, states, self.axes(node, parents), table)
         self.add_node(node, definition=Mechanism(node, states, built, order=built.parents))
-        self.remove_edges_from([(x, node) for x in self.pred[node] if x not in built.parents])
-        for edge in self.pred[node].values():
+        self.remove_edges_from([(x, node) for x in self._pred[node] if x not in built.parents])
+        for edge in self._pred[node].values():
             edge.pop("strength", None)
         self.add_edges_from((parent, node) for parent in built.parents)
 
@@ -271,7 +271,7 @@ class CausalNetwork(Network):
                 f"Node {node!r} was defined as {found.name!r}. Rename nodes with the network's "
                 "relabeled method."
             )
-        if idle := self.nodes[node].keys() & {"table", "states", "gate", "background"}:
+        if idle := self._node[node].keys() & {"table", "states", "gate", "background"}:
             raise WhynetError(
                 f"Node {node!r}: the attribute {listing(sorted(idle))} has no effect. "
                 "Delete it, and use set_table or set_gate."
@@ -279,7 +279,7 @@ class CausalNetwork(Network):
         if found.table is None:
             self.gate(node)
             return
-        edges = self.pred[node]
+        edges = self._pred[node]
         refuse_stale(node, found.table, {parent: self.states(parent) for parent in edges})
         for parent, edge in edges.items():
             if parent not in found.table.parents or "strength" in edge:
@@ -296,7 +296,7 @@ class CausalNetwork(Network):
     def __repr__(self) -> str:
         lines = [f"CausalNetwork with {len(self)} nodes"]
         for node, attributes in self.nodes.items():
-            edges = ", ".join(_describe_edge(x, edge) for x, edge in self.pred[node].items())
+            edges = ", ".join(_describe_edge(x, edge) for x, edge in self._pred[node].items())
             line = f"  {node}: {_describe(attributes.get('definition'))}"
             lines.append(f"{line} <- {edges}" if edges else line)
         return "\n".join(lines)

@@ -23,7 +23,8 @@ SLACK = 1e-12  # 0.1 + 0.2 + 0.7 may miss 1 in the last digit
 
 def as_number(value: Any, low: float, what: str) -> float:
     """Return `value` as a float from `low` to 1; `what` opens the error message."""
-    if not isinstance(value, float | Real) or not low - SLACK <= value <= 1 + SLACK:
+    is_number: bool = isinstance(value, float | Real)
+    if not (is_number and low - SLACK <= value <= 1 + SLACK):
         raise WhynetError(f"{what} must be a number from {low} to 1, not {value!r}.")
     return min(max(float(value), low), 1.0)
 

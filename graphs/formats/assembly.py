@@ -67,7 +67,7 @@ def drawing_of(node: Name, attributes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _is_coordinate(value: Any) -> bool:
-    return isinstance(value, float | Real) and bool(-1e300 < value < 1e300)
+    return isinstance(value, Real) and bool(value < 1e300 and -value < 1e300)
 
 
 @dataclass

@@ -2,8 +2,8 @@
 
 import csv
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, TextIO
@@ -19,10 +19,11 @@ from .header import MAX_COLUMNS, MAX_TITLE_ROWS, Wanted
 from .part import Options, Part, part_of_rows, refuse_surplus
 
 SEPARATORS = ",;\t| "
-SMALL_BYTES = 2**17  # below this, starting pandas' parser takes longer than the parsing
+SMALL_BYTES = 2**17  # below this for each 100 columns, starting pandas takes longer than parsing
 ENCODING_BYTES = 2**28  # the part of a file that its encoding is judged by
 CHUNK_CELLS = 2**21
 MAX_CELL_LENGTH = 2**26
+MAX_CELLS_PER_BYTE = 20
 SAMPLE_ROWS = 200
 MAX_TITLE_LENGTH = 2**20  # characters, up to the end of the header
 LAST_LINE = "\x03"  # comes back as a row of its own unless a quote was left open
@@ -32,10 +33,13 @@ def read_delimited(path: Path, size: int, wanted: Wanted, options: Options) -> P
     """Read the cells of a text file."""
     file = str(path)
     with path.open("rb") as stream:
-        encoding = options.encoding or encoding_of(stream.read(min(size, ENCODING_BYTES)))
+        head = stream.read(min(size, ENCODING_BYTES))
+    encoding = options.encoding or encoding_of(head)
     with _parsing(file, encoding), path.open(encoding=encoding, newline="") as text:
-        separator, header = _find_header(text, wanted, file)
-        if size > SMALL_BYTES:
+        separator, header, width = _find_header(text, wanted, file)
+        _refuse_padding(head, width, file)
+        del head
+        if size > SMALL_BYTES * (1 + width // 100):
             part = _read_large(text, separator, header, wanted, file, options.decimal)
         else:
             part = part_of_rows(file, list(_all_rows(text, separator, file)), header, wanted)
@@ -64,7 +68,7 @@ def _rows(lines: Any, separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _find_header(text: TextIO, wanted: Wanted, file: str) -> tuple[str, int]:
+def _find_header(text: TextIO, wanted: Wanted, file: str) -> tuple[str, int, int]:
     *copies, last = tee(_head_lines(text), len(SEPARATORS))
     readers = [_rows(x, y) for x, y in zip(copies, SEPARATORS, strict=False)]
     seen, found = [], []
@@ -75,11 +79,22 @@ def _find_header(text: TextIO, wanted: Wanted, file: str) -> tuple[str, int]:
             if not wanted.missing(row):
                 found.append((len(row), separator))
         if found:
-            return max(found, key=lambda pair: pair[0])[1], position
+            width, separator = max(found, key=lambda pair: pair[0])
+            return separator, position, width
     # Spaces separate the words of a title too, so they count only in the first row.
-    if not wanted.missing(next(_rows(islice(last, 1), " "), [])[:MAX_COLUMNS]):
-        return " ", 0
+    if not wanted.missing(row := next(_rows(islice(last, 1), " "), [])[: MAX_COLUMNS + 1]):
+        return " ", 0, len(row)
     raise wanted.not_found(seen, file)
+
+
+def _refuse_padding(head: bytes, width: int, file: str) -> None:
+    """Short rows are filled up to the header's width, which a small file could make vast."""
+    most = MAX_CELLS_PER_BYTE * max(len(head), 2**19)
+    if width * len(head) > most and width * max(head.count(b"\n"), head.count(b"\r")) > most:
+        raise LimitError(
+            f"{file}: its rows are far shorter than its header of {width:,} columns. Delete the "
+            "empty columns and rows."
+        )
 
 
 def _head_lines(text: TextIO) -> Iterator[str]:
@@ -135,39 +150,46 @@ def _read_large(
     }
     mark = max(measured, key=lambda x: len(measured[x]))
 
-    def parse(numeric: list[int], width: int) -> list[tuple[int, list[Column]]]:
+    def parse(numeric: list[int], width: int) -> Iterator[tuple[int, list[Column], bool]]:
         text.seek(start)
-        # Not "category", under which pandas 3.1 turns 007 into 7. Unwanted columns are cut to one
-        # byte, since with usecols a row that is too long would pass unseen.
-        types = {i: "object" if i in columns else "S1" for i in range(width)}
-        empty: Any = dict.fromkeys(numeric, ("", "NA"))
-        chunks = pd.read_csv(
-            text,
-            sep=separator,
-            header=None,
-            names=range(width),
-            index_col=False,
-            dtype=types | dict.fromkeys(numeric, "float64"),
-            decimal=mark if mark != separator else ".",
-            keep_default_na=False,
-            na_values=empty,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            chunksize=CHUNK_CELLS // width + 1,
-            low_memory=False,
-        )
-        with chunks, warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            return [
-                (len(x), [x[i] if i in numeric else coded(x[i].to_numpy()) for i in columns])
-                for x in chunks
-            ]
+        for chunk in _chunks(text, separator, mark, width, columns, numeric):
+            cells = [chunk[i] if i in numeric else coded(chunk[i].to_numpy()) for i in columns]
+            yield len(chunk), cells, bool((chunk[width].to_numpy() != b"").any())
 
-    try:
-        pieces = parse(measured[mark], len(names))
-    except (ValueError, pd.errors.ParserWarning):
+    pieces = None
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        with suppress(ValueError, pd.errors.ParserWarning):
+            pieces = list(parse(measured[mark], len(names)))
         # A row is too long, a quote is open, or a measurement turns to text further down.
-        pieces = parse([], _checked_width(text, separator, header, file))
-    cells = [joined([(rows, piece[i]) for rows, piece in pieces]) for i in range(len(columns))]
-    count = sum(rows for rows, _ in pieces)
+        if pieces is None or any(surplus for *_, surplus in pieces):
+            pieces = list(parse([], _checked_width(text, separator, header, file)))
+    cells = [joined([(rows, piece[i]) for rows, piece, _ in pieces]) for i in range(len(columns))]
+    count = sum(rows for rows, *_ in pieces)
     return Part(file, list(columns.values()), cells, range(header + 2, header + 2 + count))
+
+
+def _chunks(
+    text: TextIO, separator: str, mark: str, width: int, used: Collection[int], numeric: list[int]
+) -> Iterator[pd.DataFrame]:
+    """Parse `width` columns and a spare one: pandas 2 drops the surplus of a chunk's first row."""
+    # Not "category", under which pandas 3.1 turns 007 into 7. Unwanted columns are cut to one
+    # byte, since with usecols a row that is too long would pass unseen.
+    types = {i: "object" if i in used else "S1" for i in range(width + 1)}
+    empty: Any = dict.fromkeys(numeric, ("", "NA"))
+    with pd.read_csv(
+        text,
+        sep=separator,
+        header=None,
+        names=range(width + 1),
+        index_col=False,
+        dtype=types | dict.fromkeys(numeric, "float64"),
+        decimal=mark if mark != separator else ".",
+        keep_default_na=False,
+        na_values=empty,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        chunksize=CHUNK_CELLS // width + 1,
+        low_memory=False,
+    ) as chunks:
+        yield from chunks

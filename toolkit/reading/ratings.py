@@ -16,6 +16,7 @@ from .rows import (
     chosen_rows,
     column_names,
     content_rows,
+    labels,
     other_columns,
     participants,
     wanted_columns,
@@ -33,6 +34,7 @@ def read_ratings(
     source: Source,
     rating: Names = RATING,
     participant: Choice = None,
+    condition: str | None = None,
     *,
     keep: Names | None = None,
     where: Where = None,
@@ -45,8 +47,8 @@ def read_ratings(
     `rating` names the column of a long file. For a wide file it is a list of columns, or a
     pattern such as ``"Q*"``, and their names go to the column ``item``; with ``"judgment{block}"``
     the part in the gap goes to the column ``block``. ``"*"`` takes every column but the
-    participant's and those in `keep`. An empty cell gives no row. The other arguments are those
-    of `read_trials`, and ``attrs["summary"]`` accounts for the rows.
+    participant's, the condition's and those in `keep`. An empty cell gives no row. The other
+    arguments are those of `read_trials`, and ``attrs["summary"]`` accounts for the rows.
 
     >>> from pathlib import Path
     >>> _ = Path("ratings.csv").write_text("id;group;after1;after2\\n007;a;5,5;7\\n008;b;2;\\n")
@@ -57,9 +59,10 @@ def read_ratings(
     2         008     b      1     2.0
     """
     names, ids = column_names(rating, "rating"), column_names(participant, "participant")
-    if not names or len(ids) > 1:
-        raise WhynetError("Name at least one column of ratings, and at most one of participants.")
-    wanted = wanted_columns(names, ids, where, keep)
+    conditions = column_names(condition, "condition")
+    if not names or len(ids) > 1 or len(conditions) > 1:
+        raise WhynetError("Name one or more columns of ratings, and one for each other role.")
+    wanted = wanted_columns(names, [*ids, *conditions], where, keep)
     table = load(source, wanted, Options(sheet, encoding, decimal))
     key, items = _items(table, names, wanted.names)
     content = content_rows(table, wanted)
@@ -76,11 +79,14 @@ def read_ratings(
         people := participants(table, next(iter(ids), participant), rows)
     ) is not None:
         roles[PARTICIPANT] = people.categories.array.take(people.codes[rows])
+    for name in conditions:
+        found = labels(table, name, rows)
+        roles[name] = found.categories.array.take(found.codes[rows])
     row, item = np.nonzero(rated[rows])
     last: dict[str, Any] = {RATING: values[rated]}
     if key != ITEM or not isinstance(rating, str) or rating not in items:
         last = {key: item_labels(list(items.values()))[item], **last}
-    others = other_columns(table, [*ids, *items], rows)
+    others = other_columns(table, [*ids, *conditions, *items], rows)
     frame = with_roles(
         {name: column[row] for name, column in roles.items()} | last,
         {name: column[row] for name, column in others.items()},

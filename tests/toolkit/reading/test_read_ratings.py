@@ -33,6 +33,14 @@ def test_long_and_wide_files_give_the_same_frame(tmp_path):
         assert frame.to_dict("list") == expected
 
 
+def test_ratings_join_trials_by_participant_and_condition(tmp_path):
+    trials = saved(tmp_path, "id,g,c,e\n7,1,1,1\n07,2,1,0\n", "trials.csv")
+    keys = wn.read_trials(trials, "c", "e", "id", "g").keys
+    ratings = wn.read_ratings(saved(tmp_path, "id,g,q\n07,2,10\n7,1,90\n"), "*", "id", "g")
+    joined = keys.merge(ratings.rename(columns={"g": "condition"}))
+    assert joined["rating"].tolist() == [90, 10]
+
+
 def test_files_are_matched_by_column_name_and_not_position(tmp_path):
     saved(tmp_path, "q1,q2\n1,2\n", "a.csv")
     saved(tmp_path, "Q2,Q1\n4,3\n", "b.csv")

@@ -186,7 +186,7 @@ def test_a_wide_file(save):
     text = "id,c_1,e_1,c_10,e_10,c_2,e_2,r10\na,1,1,0,1,0,0,80\nb,1,0,,,1,1,\n"
     roles = (["c_{n}"], "e_{n}", "id")
     trials = wn.read_trials(save(text), *roles, ratings="r{n}")
-    assert trials.frame.fillna(-1).to_dict("list") == {
+    assert trials.frame.fillna({"r": -1}).to_dict("list") == {
         "id": list("aaabb"),
         "c": [1, 0, 0, 1, 1],
         "e": [1, 0, 1, 0, 1],
@@ -244,6 +244,8 @@ def test_limits_and_arguments(save, monkeypatch):
     for source in (None, [], path.with_name("absent.csv"), save("", "old.xls")):
         with pytest.raises(wn.WhynetError):
             read(source)
+    with pytest.raises(wn.LimitError, match="far shorter than its header"):
+        read(save("id,cause,effect,rating" + "," * 19_000 + "\n1,1,1" * 30_000, "ragged.csv"))
     monkeypatch.setattr(sources, "MAX_DATA_BYTES", 10)
     with pytest.raises(wn.LimitError, match="limit of 10"):
         read(path)
