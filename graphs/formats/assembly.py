@@ -67,7 +67,8 @@ def drawing_of(node: Name, attributes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _is_coordinate(value: Any) -> bool:
-    return isinstance(value, Real) and bool(value < 1e300 and -value < 1e300)
+    is_number: bool = isinstance(value, Real)
+    return is_number and bool(-1e300 < value < 1e300)
 
 
 @dataclass

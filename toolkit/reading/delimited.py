@@ -2,19 +2,20 @@
 
 import csv
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from whynet.graphs.errors import LimitError, WhynetError
 from whynet.graphs.text import encoding_of
 
 from .cells import MARKS, is_measurement
-from .columns import Column, coded, joined
+from .columns import Coded, Column, coded, joined
 from .header import MAX_COLUMNS, MAX_TITLE_ROWS, Wanted
 from .part import Options, Part, part_of_rows, refuse_surplus
 
@@ -139,7 +140,8 @@ def _read_large(
     rows = _rows(iter(text.readline, ""), separator)
     names = next(islice(rows, header, None))
     columns, start = wanted.columns(names, file), text.tell()
-    sample = [row for row in islice(rows, SAMPLE_ROWS) if len(row) == len(names)]
+    top = list(islice(rows, SAMPLE_ROWS))
+    sample = [row for row in top if len(row) == len(names)]
     measured = {
         mark: [
             i
@@ -150,40 +152,56 @@ def _read_large(
     }
     mark = max(measured, key=lambda x: len(measured[x]))
 
-    def parse(numeric: list[int], width: int) -> Iterator[tuple[int, list[Column], bool]]:
+    short = [i for i in columns if all(len(row[i].encode()) < 8 for row in sample)]
+    quick = dict.fromkeys(short, "S8") | dict.fromkeys(measured[mark], "float64")
+
+    def parse(types: dict[int, str], width: int) -> Iterator[tuple[int, list[Column], bool]]:
         text.seek(start)
-        for chunk in _chunks(text, separator, mark, width, columns, numeric):
-            cells = [chunk[i] if i in numeric else coded(chunk[i].to_numpy()) for i in columns]
+        types = dict.fromkeys(columns, "object") | types
+        for chunk in _chunks(text, separator, mark, width, types):
+            cells = [_column(chunk[i], types[i]) for i in columns]
             yield len(chunk), cells, bool((chunk[width].to_numpy() != b"").any())
 
     pieces = None
     with warnings.catch_warnings():
         warnings.simplefilter("error", pd.errors.ParserWarning)
-        with suppress(ValueError, pd.errors.ParserWarning):
-            pieces = list(parse(measured[mark], len(names)))
-        # A row is too long, a quote is open, or a measurement turns to text further down.
+        if max(map(len, top), default=0) <= len(names) + 1:
+            with suppress(ValueError, pd.errors.ParserWarning):
+                pieces = list(parse(quick, len(names)))
+        # A row is too long, a quote is open, or a column is not like its first rows throughout.
         if pieces is None or any(surplus for *_, surplus in pieces):
-            pieces = list(parse([], _checked_width(text, separator, header, file)))
+            pieces = list(parse({}, _checked_width(text, separator, header, file)))
     cells = [joined([(rows, piece[i]) for rows, piece, _ in pieces]) for i in range(len(columns))]
     count = sum(rows for rows, *_ in pieces)
     return Part(file, list(columns.values()), cells, range(header + 2, header + 2 + count))
 
 
+def _column(cells: "pd.Series[Any]", kind: str) -> Column:
+    if kind != "S8":
+        return cells if kind == "float64" else coded(cells.to_numpy())
+    # Eight bytes are compared as one integer, which saves making a string for each cell.
+    numbers = coded(np.ascontiguousarray(cells.to_numpy(), dtype="S8").view(np.int64))
+    words = np.array(numbers.cells[:-1], dtype=np.int64).view("S8").tolist()
+    if max(map(len, words), default=0) == 8:
+        raise ValueError("a cell may have been cut short")
+    return Coded(numbers.codes, [*map(bytes.decode, words), ""])
+
+
 def _chunks(
-    text: TextIO, separator: str, mark: str, width: int, used: Collection[int], numeric: list[int]
+    text: TextIO, separator: str, mark: str, width: int, used: dict[int, str]
 ) -> Iterator[pd.DataFrame]:
     """Parse `width` columns and a spare one: pandas 2 drops the surplus of a chunk's first row."""
     # Not "category", under which pandas 3.1 turns 007 into 7. Unwanted columns are cut to one
     # byte, since with usecols a row that is too long would pass unseen.
-    types = {i: "object" if i in used else "S1" for i in range(width + 1)}
-    empty: Any = dict.fromkeys(numeric, ("", "NA"))
+    types = {i: used.get(i, "S1") for i in range(width + 1)}
+    empty: Any = {i: ("", "NA") for i in used if used[i] == "float64"}
     with pd.read_csv(
         text,
         sep=separator,
         header=None,
         names=range(width + 1),
         index_col=False,
-        dtype=types | dict.fromkeys(numeric, "float64"),
+        dtype=types,
         decimal=mark if mark != separator else ".",
         keep_default_na=False,
         na_values=empty,

@@ -87,6 +87,14 @@ def test_no_fault_hides_where_two_chunks_meet(row, save, monkeypatch):
         read(with_row("9,1,0,62,5"))
 
 
+def test_columns_that_change_far_down_are_read_whole(save):
+    rows = [f"p{i},1,0,{i}.5,1" for i in range(300)] + ["a much longer name,1,0,late,1"]
+    frame = read(save("\n".join(["id,cause,effect,rt,rating", *rows]))).frame
+    assert frame[["id", "rt"]].iloc[-1].tolist() == ["a much longer name", "late"]
+    frame = read(save("\n".join(["id,cause,effect,rt,rating", *rows])), keep=[]).frame
+    assert frame["id"].iloc[-1] == "a much longer name"
+
+
 def test_a_named_encoding(save):
     path = save(CLEAN.replace("Zoë", "Иван"), encoding="cp1251")
     assert read(path, encoding="cp1251").frame["id"].iloc[-1] == "Иван"
