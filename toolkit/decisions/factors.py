@@ -50,7 +50,7 @@ def check_cells(cells: int) -> None:
     """Refuse a table that is too large to build."""
     if cells > MAX_CELLS:
         raise LimitError(
-            f"An exact answer needs a table of about 10^{math.log10(cells):.0f} cells; the limit "
+            f"An exact answer needs a table of 10^{math.log10(cells):.1f} cells or more; the limit "
             f"is {MAX_CELLS:,}. Let decisions know fewer variables, use fewer states, or remove "
             "edges that tie distant parts of the network together."
         )

@@ -90,11 +90,12 @@ class Numbered:
         keep: Collection[int] = (),
         policies: Mapping[int, Factor] | None = None,
         weights: Sequence[Factor] = (),
+        merge: bool = False,
     ) -> Reduced:
         """Expect each term given `evidence` and the variables to `keep`.
 
         `policies` give P(decision | situation); a decision without one is set from outside.
-        `weights` multiply the joint distribution.
+        `weights` multiply the joint distribution. With `merge`, only the terms' sum is kept right.
         """
         tables = {**self.chances, **(policies or {})}
         links = [tables[x].scope if x in tables else () for x in range(len(self.names))]
@@ -105,5 +106,5 @@ class Numbered:
             [fix(factor, evidence) for factor in probabilities],
             [fix(term, evidence) for term in terms],
             relevant.difference(evidence, keep),
-            merge=False,
+            merge,
         )

@@ -8,6 +8,7 @@ from whynet.graphs.tables import MAX_CELLS
 
 from .factors import Factor, check_cells, sizes_in
 
+_LARGE = 2**16  # past this, a second order is worth a look
 _SMALL = 256  # tables this small cost the same, so the order among them need not be weighed
 
 
@@ -57,24 +58,41 @@ def elimination_order(
         for y in around & costs.keys():
             costs[y] = cost(y)
             heapq.heappush(queue, costs[y])
-    if largest > MAX_CELLS:
-        _rehearse(order, probabilities, utilities, sizes)
-    return order
+    if largest <= _LARGE:
+        return order
+    # On a lattice the greedy order is poor, and a plain sweep does better.
+    orders = [order, sorted(order, reverse=True)]
+    cells = [_largest_table(x, probabilities, utilities, sizes) for x in orders]
+    check_cells(min(cells))
+    return orders[cells.index(min(cells))]
 
 
-def _rehearse(
+def _largest_table(
     order: list[int],
     probabilities: Sequence[Factor],
     utilities: Sequence[Factor],
     sizes: dict[int, int],
-) -> None:
-    """Follow the scopes alone. Utility terms stay apart, so they may fit where `near` does not."""
-    chances = [set(factor.scope) for factor in probabilities]
-    terms = [set(factor.scope) for factor in utilities]
-    for x in order:
-        joined = {y for scope in chances if x in scope for y in scope} - {x}
-        grown = [joined | scope - {x} for scope in terms if x in scope]
-        for scope in (joined, *grown):
-            check_cells(math.prod(sizes[y] for y in scope))
-        chances = [scope for scope in chances if x not in scope] + [joined]
-        terms = [scope for scope in terms if x not in scope] + grown
+) -> int:
+    """Rehearse on the scopes alone, keeping utility terms apart as the real run does."""
+    turn = {x: position for position, x in enumerate(order)}
+    chances: list[set[int]] = [set() for _ in range(len(order) + 1)]
+    terms: list[list[set[int]]] = [[] for _ in chances]
+
+    def bucket(scope: Collection[int]) -> int:
+        return min((turn.get(x, len(order)) for x in scope), default=len(order))
+
+    for factor in probabilities:
+        chances[bucket(factor.scope)].update(factor.scope)
+    for factor in utilities:
+        terms[bucket(factor.scope)].append(set(factor.scope))
+    largest = 1
+    for x, joined, due in zip(order, chances, terms, strict=False):
+        left = joined - {x}
+        chances[bucket(left)] |= left
+        for scope in (grown := [left | term - {x} for term in due]):
+            terms[bucket(scope)].append(scope)
+        built = (joined if due else left, *grown)
+        largest = max(largest, *(math.prod(sizes[y] for y in scope) for scope in built))
+        if largest > MAX_CELLS**2:
+            break
+    return largest

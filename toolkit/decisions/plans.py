@@ -23,6 +23,12 @@ def with_beliefs(model: Numbered, plan: Plan) -> Plan:
     return {x: fix(policy, model.beliefs[x]) for x, policy in plan.items()}
 
 
+def total_worth(model: Numbered, plan: Plan) -> float:
+    """The expected utility."""
+    left = model.condition(model.all_terms, {}, (), as_policies(model, plan), merge=True)
+    return float(add(left.utilities).values)
+
+
 def worth_by_node(model: Numbered, plan: Plan) -> dict[int, float]:
     """The expected value of each utility node."""
     expected = iter(model.condition(model.all_terms, {}, (), as_policies(model, plan)).utilities)
@@ -40,8 +46,8 @@ def local_optimum(model: Numbered, graph: Relevance, seed: int) -> tuple[Plan, f
         for _ in range(_MOST_SWEEPS):
             for decision in reversed(model.decisions):
                 plan[decision] = _improved(model, graph, plan, decision)
-            before, worth = worth, sum(worth_by_node(model, plan).values())
-            if worth <= before:
+            before, worth = worth, total_worth(model, plan)
+            if worth <= before + 1e-12 * abs(worth):
                 break
         found.append((plan, worth))
     return max(found, key=lambda result: result[1])
@@ -60,14 +66,14 @@ def _improved(model: Numbered, graph: Relevance, plan: Plan, decision: int) -> F
     keep = graph.parents[decision] | {decision}
     at_stake = reachable(graph.children, [decision])
     terms = [term for x in model.terms.keys() & at_stake for term in model.terms[x]]
-    planned = model.condition(terms, {}, keep, as_policies(model, plan, [decision]))
+    planned = model.condition(terms, {}, keep, as_policies(model, plan, [decision]), merge=True)
     policy, _ = best_options(add([x for x in planned.utilities if decision in x.scope]), decision)
     gaps = [Factor(x.scope, x.values > 0) for x in planned.probabilities if not x.values.all()]
     gaps = [gap for gap in gaps if decision not in gap.scope]
     if not gaps:
         return policy
     earlier = reachable(graph.parents, [decision])
-    random = model.condition(terms, {}, keep, as_policies(model, plan, earlier))
+    random = model.condition(terms, {}, keep, as_policies(model, plan, earlier), merge=True)
     fallback, _ = best_options(add([x for x in random.utilities if decision in x.scope]), decision)
     return where(multiply(gaps), policy, fallback)
 

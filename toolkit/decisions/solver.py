@@ -5,7 +5,7 @@ from whynet.graphs.errors import look_up
 
 from .exact_search import search
 from .numbered import Numbered, require_decision_network
-from .plans import local_optimum, with_beliefs, worth_by_node
+from .plans import local_optimum, total_worth, with_beliefs
 from .relevance import Relevance
 from .schedule import make_schedule
 from .solution import Solution
@@ -46,5 +46,5 @@ def solve(
         plan, worth = local_optimum(model, graph, seed)
     if any(model.beliefs.values()):
         plan = with_beliefs(model, plan)
-        worth = sum(worth_by_node(model, plan).values())
+        worth = total_worth(model, plan)
     return Solution(net if recall else net.copy(), model, plan, worth, exact)

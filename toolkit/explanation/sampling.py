@@ -14,14 +14,16 @@ from whynet.graphs.tables import Floats
 from .candidates import Candidates
 from .likelihoods import TableLikelihood
 from .picks import Picks, leaders, log_sum
+from .proposals import Proposal
 from .sums import NoPosteriorError, Statistic, Sums, shares
 
 ISLANDS, PER_ISLAND = 32, 256
 TARGET_ERROR = 0.002  # a standard error, so that every marginal is within 0.01
-MOST_ROUNDS = 150
+MOST_MOVES = 600  # of every particle, after which sampling stops at the error it has reached
 _MOST_STAGES = 200
-_ROUNDS_PER_STAGE = 2
+_MOST_ROUNDS_PER_STAGE = 4
 _COUNT = ISLANDS * PER_ISLAND
+_HALVES = slice(_COUNT // 2), slice(_COUNT // 2, None)
 
 
 class Sampled(Sums):
@@ -44,7 +46,9 @@ class Sampled(Sums):
         self.log_total_error = float(self.island_weights.std(ddof=1) * math.sqrt(ISLANDS))
         self.draws: list[Picks] = []
         counts = np.zeros((ISLANDS, sum(candidates.shape)))
-        while len(self.draws) < MOST_ROUNDS:
+        while swarm.moves < MOST_MOVES or len(self.draws) < 10:
+            if len(self.draws) % 10 == 0:
+                swarm.refit()
             swarm.round()
             self.draws.append(swarm.picks.copy())
             counts += swarm.counts_by_island()
@@ -94,10 +98,11 @@ class _Swarm:
         assert isinstance(candidates.likelihood, TableLikelihood)
         self.candidates, self.likelihood, self.rng = candidates, candidates.likelihood, rng
         self.shape = np.array(candidates.shape)
-        self.heat, self.reach = 0.0, math.inf
+        self.heat, self.reach, self.moves = 0.0, math.inf, 0
         self.log_evidence = np.zeros(ISLANDS)
         self.picks = candidates.tally.sample(_COUNT, rng)
         self.scores = self._score(self.picks)
+        self.proposals = [Proposal(candidates.shape) for _ in _HALVES]
 
     def reach_support(self) -> None:
         """Close in on the members that give the choices any weight, which may be very rare."""
@@ -132,22 +137,28 @@ class _Swarm:
             "chosen explanations with among=."
         )
 
-    def round(self) -> None:
-        """Metropolis moves: a fresh member drawn from the present marginals, then small changes."""
+    def refit(self) -> None:
+        """Fit each half's proposal to the other half, since a fit to oneself biases the moves."""
+        for proposal, half in zip(self.proposals, _HALVES[::-1], strict=True):
+            proposal.fit(self.picks[half], self.rng)
+
+    def round(self) -> float:
+        """Offer each particle a fresh member, then small changes. Return the share renewed."""
         rng, rows = self.rng, np.arange(_COUNT)
-        fresh, odds = np.empty_like(self.picks), np.zeros(_COUNT)
-        for slot, size in enumerate(self.shape):
-            chances = 0.99 * np.bincount(self.picks[:, slot], minlength=size) / _COUNT + 0.01 / size
-            fresh[:, slot] = (rng.random(_COUNT) > chances.cumsum()[:-1, None]).sum(axis=0)
-            logs = np.log(chances)
-            odds += logs.take(self.picks[:, slot]) - logs.take(fresh[:, slot])
-        self._offer(fresh, odds)
-        changed = self.picks.copy(order="F")
-        for movers in (rows, rows[rng.random(_COUNT) < 0.3]):
-            slots = rng.integers(len(self.shape), size=len(movers))
-            sizes = self.shape[slots]
-            changed[movers, slots] = (changed[movers, slots] + rng.integers(1, sizes)) % sizes
-        self._offer(changed, 0.0)
+        fresh, odds = np.empty_like(self.picks), np.empty(_COUNT)
+        for proposal, half in zip(self.proposals, _HALVES, strict=True):
+            fresh[half] = proposal.draw(fresh[half], rng)
+            odds[half] = proposal.log_density(self.picks[half]) - proposal.log_density(fresh[half])
+        renewed = self._offer(fresh, odds)
+        # Where few fresh members are accepted, small changes have to do the work.
+        for _ in range(1 if renewed > 0.1 else 5):
+            changed = self.picks.copy(order="F")
+            for movers in (rows, rows[rng.random(_COUNT) < 0.3]):
+                slots = rng.integers(len(self.shape), size=len(movers))
+                sizes = self.shape[slots]
+                changed[movers, slots] = (changed[movers, slots] + rng.integers(1, sizes)) % sizes
+            self._offer(changed, 0.0)
+        return renewed
 
     def counts_by_island(self) -> Floats:
         """How many particles on each island take each alternative."""
@@ -168,12 +179,14 @@ class _Swarm:
             distances[ruled_out] = self.likelihood.regret(picks[ruled_out]) + 1e-300
         return np.array([log_prior, np.where(ruled_out, 0, log_likelihood), distances])
 
-    def _offer(self, picks: Picks, odds: Floats | float) -> None:
+    def _offer(self, picks: Picks, odds: Floats | float) -> float:
+        self.moves += 1
         scores = self._score(picks)
         gain = scores[0] - self.scores[0] + self.heat * (scores[1] - self.scores[1]) + odds
         taken = (scores[2] <= self.reach) & (gain > -self.rng.exponential(size=_COUNT))
         np.copyto(self.picks, picks, where=taken[:, None])
         np.copyto(self.scores, scores, where=taken)
+        return float(taken.mean())
 
     def _resample(self, logs: Floats) -> None:
         by_island = logs.reshape(ISLANDS, PER_ISLAND)
@@ -187,5 +200,8 @@ class _Swarm:
             rows.append(np.searchsorted(bounds, marks, "right") + alive * island * PER_ISLAND)
         chosen = np.concatenate(rows)
         self.picks, self.scores = np.asfortranarray(self.picks[chosen]), self.scores[:, chosen]
-        for _ in range(_ROUNDS_PER_STAGE):
-            self.round()
+        self.refit()
+        renewed = 0.0
+        for _ in range(_MOST_ROUNDS_PER_STAGE):
+            if (renewed := renewed + self.round()) > 1:
+                break
