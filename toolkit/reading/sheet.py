@@ -139,12 +139,12 @@ class Sheet:
         words = [x.strip() if isinstance(x, str) else label(x) for x in part.cells]
         return pd.Series([None if x in ("", "NA") else x for x in words]).array.take(codes)
 
-    def _used(self, name: str, rows: Mask) -> tuple[Coded, list[int]]:
+    def _used(self, name: str, rows: Mask) -> tuple[Coded, Positions]:
         column = self.coded(name)
         used = pd.unique(column.codes[rows])
-        return column, used[used >= 0].tolist()
+        return column, used[used >= 0]
 
-    def _numbers(self, column: Coded, used: list[int]) -> Floats:
+    def _numbers(self, column: Coded, used: Positions) -> Floats:
         meanings = np.full(len(column.cells), np.nan)
         meanings[used] = numbers([column.cells[i] for i in used], self._mark, bool(self.decimal))
         return meanings
