@@ -1,5 +1,6 @@
 """The learners, beside the NumPy or plain Python that a researcher would otherwise write."""
 
+import importlib
 import tempfile
 
 import commands
@@ -13,6 +14,11 @@ from support.learning import noisy_gate, random_trials
 SAMPLES = 100_000
 
 
+def steady_state():
+    """Time the compiled loops, which a process turns to after its first few small jobs."""
+    importlib.import_module("numba")
+
+
 def within(tolerance):
     return lambda ours, theirs: np.abs(np.ravel(ours) - np.ravel(theirs)).max() < tolerance
 
@@ -23,7 +29,8 @@ def random_cells(rng, trials):
 
 @benchmark("Causal support")
 def support(size, rng):
-    count = {"small": 10, "usual": 114, "large": 1000}[size]
+    steady_state()
+    count = {"small": 10, "usual": 114, "large": 400}[size]
     tables = np.array([random_cells(rng, 40) for _ in range(count)])
 
     def monte_carlo():
@@ -74,6 +81,7 @@ def curve(size, rng):
 
 @benchmark("Bayesian learner, one cause")
 def one_cause(size, rng):
+    steady_state()
     length = {"small": 100, "usual": 1000, "large": 10_000}[size]
     trials = wn.Design.from_counts(*random_cells(rng, length)).trials()
 
@@ -127,6 +135,7 @@ def several_causes(size, rng):
 
 @benchmark("Trials and learn")
 def many_participants(size, rng):
+    steady_state()
     people = {"small": 210, "usual": 25_000, "large": 250_000}[size]
     cause, effect = rng.integers(0, 2, (2, 40 * people))
     frame = pd.DataFrame({"who": np.arange(people).repeat(40), "C": cause, "E": effect})

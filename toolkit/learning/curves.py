@@ -18,7 +18,7 @@ from .sequences import Floats, Integers, Sequences, starts_of
 DEFAULT_SHUFFLES = 1000
 MOST_TABLES = 2_000_000  # that an exact curve may visit
 MOST_SHUFFLED_VALUES = 10**10  # shuffles × trials × causes
-VALUES_AT_ONCE = 80_000  # so that the working arrays stay in the processor's cache
+VALUES_AT_ONCE = 120_000  # so that the working arrays stay in the processor's cache
 
 
 def learning_curve(
@@ -51,7 +51,7 @@ def learning_curve(
     require_whole(seed, "seed", least=0)
     step = min(every, len(plan))
     rated = np.append(np.arange(step, len(plan), step), len(plan))
-    rng = np.random.Generator(np.random.SFC64(seed))  # the quickest of NumPy's generators
+    rng = np.random.default_rng(seed)
     one_order = not plan.shuffle or len(plan.counts) == len(plan.kinds)
     present, effect = plan.orders(1, rng)
     example = model.trace(

@@ -173,10 +173,9 @@ class Design:
         packed = np.packbits([self.kinds.effect, *self.kinds.present.T], axis=0, bitorder="little")
         planes = packed.repeat(self.counts, axis=1)[..., None].repeat(runs, axis=2)
         if self.shuffle and len(self.counts) > len(self.kinds):
-            bits = rng.bit_generator.random_raw((len(self) * runs + 1) // 2).view(np.uint32)
-            draws = bits[: len(self) * runs].reshape(len(self), runs)
+            seeds = rng.bit_generator.random_raw(runs)
             for plane in planes:
-                _shuffle(plane, self.phase_starts, draws, steps=3 * plane.size)
+                _shuffle(plane, self.phase_starts, seeds.copy(), steps=4 * plane.size)
         effect, *present = (
             planes[bit // 8] & (1 << bit % 8) != 0 for bit in range(len(self.causes) + 1)
         )
@@ -187,13 +186,21 @@ _LETTERS = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 
 
 @Compiled
-def _shuffle(order: NDArray[np.uint8], phase_starts: Integers, draws: NDArray[np.uint32]) -> None:
-    """Shuffle each column within each phase (Fisher and Yates), from 32 random bits a trial."""
+def _shuffle(order: NDArray[np.uint8], phase_starts: Integers, states: NDArray[np.uint64]) -> None:
+    """Shuffle each column within each phase (Fisher and Yates).
+
+    Each column draws the high bits of its own 64-bit congruential generator, with Knuth's
+    constants. A call to NumPy's generator for every trial would cost as much as the swap.
+    """
+    multiplier, increment = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+    half = np.uint64(32)
     for phase in range(len(phase_starts) - 1):
         start = phase_starts[phase]
         for t in range(start + 1, phase_starts[phase + 1]):
+            first, choices = np.uint64(start), np.uint64(t - start + 1)
             for run in range(order.shape[1]):
-                other = np.uint64(start + (np.int64(draws[t, run]) * (t - start + 1) >> 32))
+                state = states[run] = states[run] * multiplier + increment
+                other = first + ((state >> half) * choices >> half)
                 order[t, run], order[other, run] = order[other, run], order[t, run]
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 STRUCTURES = ("generative", "absent", "preventive")
-MOST_STRUCTURES_DRAWN = 8
+MOST_STRUCTURES_DRAWN = 9
 
 
 class _Plot(PlotAccessor):

@@ -107,7 +107,8 @@ class Learner:
         """Trace with many settings of the parameters named in `values`.
 
         Each has an array with one value per setting, or with axes (setting, run). The strengths
-        and predictions gain a first axis for the setting, and are NaN where it diverges.
+        and predictions gain a first axis for the setting, and are NaN throughout the runs that
+        share a setting if it diverges on any of them.
         """
         table = np.stack(list(setting_tables(values, len(sequences)).values()), axis=-1)
         strength = np.full((len(table), *sequences.present.shape), np.nan)

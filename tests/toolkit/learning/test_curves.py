@@ -80,7 +80,7 @@ def test_conditions_get_a_line_each():
 def test_structure_plots():
     learned = wn.learn("bayesian", "3- / 3ABC+")
     assert len(learned.plot(structures="B").collections) == 3
-    assert len(wn.learning.structure_probabilities("bayesian", "3ABC+").plot().collections) == 8
+    assert len(wn.learning.structure_probabilities("bayesian", "3ABC+").plot().collections) == 9
     with pytest.raises(wn.WhynetError, match="'A', 'B', 'C'"):
         learned.plot(structures=True)
 
