@@ -13,7 +13,7 @@ from support.people import chance_of_yes, rescorla_wagner, simulated_people
 PEER = "cpm-toolbox, SessionWrapper with numba"
 PEOPLE = {"small": 21, "usual": 210, "large": 2100}
 RESTARTS = 5
-RANGES = {"rate": (0, 1), "slope": (0, 20), "bias": (-5, 5)}
+RANGES = {"rate": (0, 1), "slope": (0, 20), "bias": (-10, 10)}
 MODEL = wn.Model(wn.RescorlaWagner(), ["rate"])
 
 

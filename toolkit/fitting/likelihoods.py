@@ -34,6 +34,8 @@ class Sample:
     notes: list[Any] = field(default_factory=list, init=False)  # what a predictor worked out
 
     def __getitem__(self, problems: Array) -> "Sample":
+        if np.array_equal(problems, np.arange(len(self.groups))):
+            return self
         arrays = (self.groups, self.rows, self.observed, self.weights, self.chance)
         return Sample(*(array[problems] for array in arrays))
 

@@ -95,7 +95,7 @@ class Objective:
 
     @np.errstate(all="ignore")  # a hopeless point has an infinite loss, and is simply not chosen
     def starts(self, sample: Sample, restarts: int, seed: int) -> Array:
-        """Return each problem's best points of a Latin hypercube, as (problems, restarts, axes).
+        """Choose starting points from a Latin hypercube, as (problems, restarts, axes).
 
         All problems screen the same points, so a slow model is evaluated once at each.
         """
@@ -112,8 +112,15 @@ class Objective:
             surface.loss(np.arange(len(points) * count), points.repeat(count, axis=0))
             for points in np.split(cube, range(together, number, together))
         ]
-        ranked = np.concatenate(losses).reshape(number, count).argsort(axis=0, kind="stable")
-        return cube[ranked[:restarts].T]
+        loss = np.concatenate(losses).reshape(number, count)
+        # The best points overall tend to lie on one hill, so each region supplies its own best.
+        region = np.array([((cube - x) ** 2).sum(axis=1) for x in cube[:restarts]]).argmin(axis=0)
+        members = [np.flatnonzero(region == x) for x in range(restarts)]
+        return cube[np.column_stack([x[loss[x].argmin(axis=0)] for x in members])]
+
+    def search(self, sample: Sample, restarts: int, seed: int) -> Solution:
+        """Fit each problem from scratch."""
+        return self.solve(sample, self.starts(sample, restarts, seed))
 
     @np.errstate(all="ignore")
     def solve(self, sample: Sample, starts: Array, tolerance: float = TOLERANCE) -> Solution:
@@ -128,10 +135,6 @@ class Objective:
         if np.isinf(loss[best]).any():
             raise WhynetError(self.predictor.failure or _IMPOSSIBLE[self.likelihood.name])
         return self._solution(points[best], converged[best], sample)
-
-    def search(self, sample: Sample, restarts: int, seed: int) -> Solution:
-        """Fit each problem from scratch."""
-        return self.solve(sample, self.starts(sample, restarts, seed))
 
     def _solution(self, points: Array, converged: Array, sample: Sample) -> Solution:
         parameters = self.parameters_at(points)

@@ -48,7 +48,8 @@ _PROBABILITIES = {
     "probability": Scale(_unchanged),
     "lapse": Scale(_lapse, {"scale_lapse": Parameter(0, 1)}),
 }
-_LOGISTIC = Scale(_logistic, {"scale_slope": Parameter(0, 20), "scale_bias": Parameter(-5, 5)})
+# Even at the steepest slope, the point of even odds can lie anywhere from 0 to 1.
+_LOGISTIC = Scale(_logistic, {"scale_slope": Parameter(0, 20), "scale_bias": Parameter(-10, 10)})
 
 # The first of each kind is its default. A line follows either scale for ratings.
 SCALES = {

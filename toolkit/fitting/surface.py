@@ -48,7 +48,8 @@ class Surface:
         changes[~np.isfinite(changes.sum(axis=2))] = 0
         pull, precision = objective.likelihood.slopes(expected, part)
         gradient = np.vecdot(changes, pull[:, None]) / nudges
-        information = (changes * precision[:, None]) @ changes.mT
+        changes *= np.sqrt(precision)[:, None]
+        information = changes @ changes.mT
         return gradient, information / (nudges[:, :, None] * nudges[:, None, :])
 
     def _select(self, problems: Array) -> Sample:

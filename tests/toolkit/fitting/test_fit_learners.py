@@ -53,7 +53,7 @@ def test_each_person_is_fitted_as_well_as_by_scipy():
         found = -result.statistics.log_likelihood[row]
         assert found == pytest.approx(loss(result.parameters.loc[who].to_numpy()))
         for start in (0.1, 0.7):
-            best = optimize.minimize(loss, [start, 4, 0], bounds=[(0, 1), (0, 20), (-5, 5)])
+            best = optimize.minimize(loss, [start, 4, 0], bounds=[(0, 1), (0, 20), (-10, 10)])
             assert found < best.fun + 1e-4
 
 
@@ -166,4 +166,4 @@ def test_real_participants(experiment):
     assert len(each.statistics) == 210
     assert each.statistics.converged.all()
     # What cpm-toolbox 0.26 reaches with the same model and five starts.
-    assert each.log_likelihood > {1: -4345.2, 2: -3731.5}[experiment]
+    assert each.log_likelihood > {1: -4343.9, 2: -3731.7}[experiment]
