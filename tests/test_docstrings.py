@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import pkgutil
+from pathlib import Path
 
 import pytest
 
@@ -21,3 +22,22 @@ def test_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     assert sum(runner.run(example).failed for example in examples_in(name)) == 0
+
+
+def public_names():
+    top = {f"whynet.{name}": getattr(wn, name) for name in wn.__all__}
+    for package in ("decisions", "explanation", "fitting", "learning", "reading", "viz"):
+        module = importlib.import_module(f"whynet.{package}")
+        top |= {
+            f"{module.__name__}.{x}": getattr(module, x)
+            for x in module.__all__
+            if x not in wn.__all__
+        }
+    return top
+
+
+def test_every_public_name_has_an_example_and_is_in_the_manual():
+    page = (Path(__file__).parents[1] / "docs/reference/api.md").read_text(encoding="utf-8")
+    names = public_names()
+    assert [name for name, value in names.items() if ">>>" not in value.__doc__] == []
+    assert [name for name in names if f":: {name}\n" not in page] == []
