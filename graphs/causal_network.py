@@ -8,7 +8,7 @@ import numpy as np
 
 from .errors import LimitError, WhynetError, listing
 from .gates import BINARY, Gate, GateLike, as_number, binary, make_gate
-from .names import Name, State, as_name, as_names, state_index
+from .names import Name, State, as_names, state_index
 from .network import Network, refuse_stale
 from .tables import Table, TableLike, probability_table
 
@@ -160,24 +160,11 @@ class CausalNetwork(Network):
             raise WhynetError(f"{what} must map nodes to states, not {situation!r}.")
         return {x: state_index(x, self.states(x), state) for x, state in (situation or {}).items()}
 
-    def relabeled(self, names: Mapping[Name, Name]) -> Self:
-        """Return a copy with nodes renamed, tables included."""
-        self.check()
-        for old in names:
-            self._require(old)
-        new = {node: as_name(names.get(node, node), "A node's name") for node in self}
-        as_names(new.values(), "The new names")
-        net = type(self)()
-        net.graph.update(self.graph)
-        for node, attributes in self.nodes.items():
-            was = self.mechanism(node)
-            order = tuple(new[parent] for parent in self.parents(node))
-            now = replace(
-                was, name=new[node], table=was.table and was.table.relabeled(new), order=order
-            )
-            net.add_nodes_from([(new[node], {**attributes, "definition": now})])
-        net.add_edges_from((new[u], new[v], edge) for u, v, edge in self.in_edges(data=True))
-        return net
+    def _renamed(self, node: Name, names: Mapping[Name, Name]) -> Mechanism:
+        was = self.mechanism(node)
+        order = tuple(names[parent] for parent in self.parents(node))
+        table = was.table and was.table.relabeled(names)
+        return replace(was, name=names[node], table=table, order=order)
 
     def query(
         self, nodes: Name | Iterable[Name], given: Situation = None, do: Situation = None

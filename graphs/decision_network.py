@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from numbers import Integral
 from typing import Any, Literal, Self
 
-from .errors import WhynetError, listing
-from .names import Name, State, as_name, as_names, state_index
+from .errors import WhynetError, check_count, listing
+from .names import Name, State, as_names, state_index
 from .network import Network, refuse_stale
 from .tables import Table, TableLike, probability_table, utility_table
 
@@ -92,8 +91,8 @@ class DecisionNetwork(Network):
         options of the network's largest decision.
         """
         node = self._new_name(name)
-        if size is not None and (not isinstance(size, Integral) or size < 1):
-            raise WhynetError(f"Node {node!r}: size must be a whole number from 1, not {size!r}.")
+        if size is not None:
+            check_count(f"Node {node!r}: size", size, 1)
         axes = self.axes(node, parents)
         terms = () if table is None and not axes else (utility_table(node, axes, table),)
         self._define(Definition(node, "utility", (), terms, size and int(size)), axes)
@@ -135,25 +134,6 @@ class DecisionNetwork(Network):
                 for x, edge in remembered.items()
                 if x not in net.pred[later]
             )
-        return net
-
-    def relabeled(self, names: Mapping[Name, Name]) -> Self:
-        """Return a copy with nodes renamed, tables included."""
-        self.check()
-        for old in names:
-            self._require(old)
-        new = {node: as_name(names.get(node, node), "A node's name") for node in self}
-        as_names(new.values(), "The new names")
-        net = type(self)()
-        net.graph.update(self.graph)
-        for node, attributes in self.nodes.items():
-            old_definition = self.definition(node)
-            tables = tuple(table.relabeled(new) for table in old_definition.tables)
-            definition = replace(old_definition, name=new[node], tables=tables)
-            net.add_nodes_from([(new[node], {**attributes, "definition": definition})])
-        net.add_edges_from(
-            (new[parent], new[child], edge) for parent, child, edge in self.in_edges(data=True)
-        )
         return net
 
     def definition(self, node: Name, *kinds: Kind) -> Definition:
@@ -227,6 +207,10 @@ class DecisionNetwork(Network):
     def _define(self, definition: Definition, parents: Iterable[Name]) -> None:
         self.add_node(definition.name, definition=definition)
         self.add_edges_from((parent, definition.name) for parent in parents)
+
+    def _renamed(self, node: Name, names: Mapping[Name, Name]) -> Definition:
+        was = self.definition(node)
+        return replace(was, name=names[node], tables=tuple(x.relabeled(names) for x in was.tables))
 
     def _refuse_edge(self, parent: Name, child: Name) -> None:
         found = self._node[parent].get("definition") if parent in self else None

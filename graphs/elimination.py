@@ -4,7 +4,6 @@ Factors hold logarithms, so that much evidence never underflows and a total of m
 means exactly that the evidence is impossible.
 """
 
-import heapq
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from pgmpy.factors.discrete import DiscreteFactor
 
 from .errors import LimitError, listing
 from .names import Name
+from .ordering import greedy_order
 from .tables import Floats
 
 MAX_FACTOR_CELLS = 2**24
@@ -33,44 +33,14 @@ class Plan:
 
 def plan(factors: Sequence[Factor], keep: Collection[Name] = ()) -> Plan:
     """Order the variables greedily by the fewest new links, or refuse a job that is too large."""
-    sizes: dict[Name, int] = {}
-    neighbours: dict[Name, set[Name]] = {}
-    for scope, values in factors:
-        sizes.update(zip(scope, values.shape, strict=True))
-        for variable in scope:
-            neighbours.setdefault(variable, set()).update(x for x in scope if x != variable)
-    rank = {variable: position for position, variable in enumerate(sizes)}
-
-    def cost(variable: Name) -> tuple[float, float, int, Name]:
-        near = neighbours[variable]
-        crowded = len(near) >= MAX_FACTOR_CELLS.bit_length()
-        cells = math.inf if crowded else math.prod((sizes[x] for x in near), start=sizes[variable])
-        if cells > MAX_FACTOR_CELLS:
-            return math.inf, cells, rank[variable], variable
-        return sum(len(near - neighbours[x]) - 1 for x in near), cells, rank[variable], variable
-
-    costs = {variable: cost(variable) for variable in sizes if variable not in keep}
-    queue = sorted(costs.values())
-    order, total = [], math.prod(sizes[x] for x in keep)
-    if total > MAX_FACTOR_CELLS:
+    sizes = {x: n for scope, values in factors for x, n in zip(scope, values.shape, strict=True)}
+    kept = math.prod(sizes[x] for x in keep)
+    if kept > MAX_FACTOR_CELLS:
         raise _too_large(keep)
-    while costs:
-        _, cells, _, variable = best = heapq.heappop(queue)
-        if costs.get(variable) != best:
-            continue
-        if cells > MAX_FACTOR_CELLS:
-            raise _too_large(costs)
-        del costs[variable]
-        order.append(variable)
-        total += int(cells)
-        near = neighbours.pop(variable)
-        for other in near:
-            neighbours[other].update(near)
-            neighbours[other].difference_update((other, variable))
-        for other in near - set(keep):
-            costs[other] = cost(other)
-            heapq.heappush(queue, costs[other])
-    return Plan(order, total)
+    order = greedy_order((x for x, _ in factors), sizes, [x for x in sizes if x not in keep])
+    if too_large := [x for x, cells in order.items() if cells > MAX_FACTOR_CELLS]:
+        raise _too_large(too_large)
+    return Plan(list(order), kept + sum(order.values()))
 
 
 def _too_large(variables: Iterable[Name]) -> LimitError:

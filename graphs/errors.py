@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import islice
+from numbers import Integral
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -39,3 +40,11 @@ def look_up(name: object, choices: Mapping[str, T], what: str) -> T:
     if not isinstance(name, str) or name not in choices:
         raise WhynetError(f"Unknown {what} {name!r}. Choose from {listing(choices, 30)}.")
     return choices[name]
+
+
+def check_count(name: str, value: object, least: int, most: int | None = None) -> None:
+    """Refuse a setting that is not a whole number within its limits."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise WhynetError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise LimitError(f"{name} is {value:,}, past the limit of {most:,}. Ask for fewer.")

@@ -1,12 +1,13 @@
 """What decision networks and causal networks share: an acyclic networkx graph of named nodes."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 import networkx as nx
 
 from .display import notebook_svg
 from .errors import WhynetError, listing
-from .names import Name, as_name
+from .names import Name, as_name, as_names
 from .tables import Table
 
 if TYPE_CHECKING:
@@ -45,6 +46,25 @@ class Network(DiGraph):
                 return self._sorted()
             placed.add(node)
         return list(self)
+
+    def relabeled(self, names: Mapping[Name, Name]) -> Self:
+        """Return a copy with nodes renamed, tables included."""
+        self.check()
+        for old in names:
+            self._require(old)
+        new = {node: as_name(names.get(node, node), "A node's name") for node in self}
+        as_names(new.values(), "The new names")
+        net = type(self)()
+        net.graph.update(self.graph)
+        net.add_nodes_from(
+            (new[node], {**attributes, "definition": self._renamed(node, new)})
+            for node, attributes in self.nodes.items()
+        )
+        net.add_edges_from((new[u], new[v], edge) for u, v, edge in self.in_edges(data=True))
+        return net
+
+    def _renamed(self, node: Name, names: Mapping[Name, Name]) -> object:
+        raise NotImplementedError
 
     def _sorted(self) -> list[Name]:
         rank = {node: position for position, node in enumerate(self)}

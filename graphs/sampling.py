@@ -1,13 +1,12 @@
 """Simulated trials from a causal network, parents first and all trials at once."""
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .errors import LimitError, WhynetError
+from .errors import LimitError, WhynetError, check_count
 from .names import Name, State
 from .tables import Table
 
@@ -23,8 +22,7 @@ Codes = NDArray[np.integer[Any]]
 def sample(net: "CausalNetwork", trials: int, seed: "Seed", do: "Situation") -> pd.DataFrame:
     """Draw `trials` rows, with one column for each node."""
     order, forced = net.check(), net.positions(do, "do")
-    if not isinstance(trials, Integral) or trials < 0:
-        raise WhynetError(f"The number of trials must be a whole number from 0, not {trials!r}.")
+    check_count("The number of trials", trials, 0)
     if int(trials) * len(net) > MAX_SAMPLED_CELLS:
         raise LimitError(
             f"{trials:,} trials of {len(net)} nodes pass the limit of {MAX_SAMPLED_CELLS:,} "

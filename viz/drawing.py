@@ -1,12 +1,11 @@
 """Draws networks, and panels of them, with matplotlib."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import Any, Unpack
 
 from matplotlib.axes import Axes
 
-from whynet.graphs.errors import LimitError, WhynetError, listing
+from whynet.graphs.errors import LimitError, WhynetError, check_count, listing
 
 from .composing import panel, single
 from .figures import axes_or_new
@@ -89,8 +88,8 @@ def draw_panel(
         raise WhynetError("A panel takes a mapping from titles to one or more networks.")
     if len(graphs) > MAX_PANEL_NETWORKS:
         raise LimitError(f"A panel holds up to {MAX_PANEL_NETWORKS} networks. Draw the top few.")
-    if columns is not None and not (isinstance(columns, Integral) and columns >= 1):
-        raise WhynetError(f"columns must be a whole number from 1, not {columns!r}.")
+    if columns is not None:
+        check_count("columns", columns, 1)
     box = None if ax is None else axes_or_new(ax).bbox
     aspect = box.width / box.height if box and box.height else None
     return paint(panel(graphs, _captions(graphs, probabilities), columns, aspect, options), ax)

@@ -1,6 +1,5 @@
 """Making figures and saving them."""
 
-from numbers import Integral
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,7 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from whynet.graphs.errors import LimitError, WhynetError, look_up
+from whynet.graphs.errors import LimitError, WhynetError, check_count, look_up
 from whynet.graphs.saving import PathLike, replacing
 
 from .style import style_axes
@@ -48,8 +47,8 @@ def panels(
     >>> axes.shape
     (1, 3)
     """
-    if not all(isinstance(count, Integral) and count >= 1 for count in (rows, columns)):
-        raise WhynetError(f"rows and columns must be whole numbers from 1, not {rows, columns}.")
+    check_count("rows", rows, 1)
+    check_count("columns", columns, 1)
     if rows * columns > MAX_PANELS:
         raise LimitError(f"A figure holds up to {MAX_PANELS} panels. Make several figures.")
     figure = Figure(size or (PANEL_INCHES[0] * columns, PANEL_INCHES[1] * rows))

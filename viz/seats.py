@@ -1,13 +1,12 @@
 """A row of seats with people's names in them."""
 
 from collections.abc import Hashable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from whynet.graphs.errors import LimitError, WhynetError, listing
+from whynet.graphs.errors import LimitError, WhynetError, check_count, listing
 
 from .diagram import WRAP, ink_on
 from .lettering import block, coloured
@@ -52,8 +51,7 @@ def seat_row(
 
 
 def _names_by_seat(seats: int, seated: Mapping[Any, int]) -> dict[int, Hashable]:
-    if not isinstance(seats, Integral) or seats < 1:
-        raise WhynetError(f"seats must be a whole number from 1, not {seats!r}.")
+    check_count("seats", seats, 1)
     if seats > MAX_DRAWN_SEATS:
         raise LimitError(f"A row is drawn with up to {MAX_DRAWN_SEATS} seats. Draw a part of it.")
     if not isinstance(seated, Mapping):

@@ -1,67 +1,33 @@
-"""The order in which variables are summed out, which decides how large the tables get."""
+"""Chooses the order of elimination for probabilities and utilities, and checks its cost."""
 
-import heapq
 import math
 from collections.abc import Collection, Sequence
 
+from whynet.graphs.ordering import greedy_order
 from whynet.graphs.tables import MAX_CELLS
 
 from .factors import Factor, check_cells, sizes_in
 
 _LARGE = 2**16  # past this, a second order is worth a look
-_SMALL = 256  # tables this small cost the same, so the order among them need not be weighed
 
 
 def elimination_order(
     probabilities: Sequence[Factor], utilities: Sequence[Factor], variables: Collection[int]
 ) -> list[int]:
-    """Order those of `variables` that occur: always next, the one that links the fewest others.
+    """Order those of `variables` that occur in the factors.
 
     An order that would pass the limit on table size is refused before any table is built.
     """
     factors = [*probabilities, *utilities]
     sizes = sizes_in(factors)
-    pending = {x for x in variables if x in sizes}
+    pending = sorted(sizes.keys() & variables, reverse=True)
     if len(pending) < 2:
-        return list(pending)
-    near: dict[int, set[int]] = {x: set() for x in sizes}
-    for factor in factors:
-        for x in factor.scope:
-            near[x].update(factor.scope)
-
-    def cost(x: int) -> tuple[int, int, int]:
-        around = near[x]
-        if len(around) > 64:  # a hub: it goes last, and counting its links would take long
-            return len(around) ** 2, 2 ** len(around), -x
-        cells = math.prod([sizes[y] for y in around])
-        return sum([len(around - near[y]) for y in around]), max(cells, _SMALL), -x
-
-    costs = {x: cost(x) for x in pending}
-    queue = sorted(costs.values())
-    order: list[int] = []
-    largest = 0
-    while costs:
-        entry = heapq.heappop(queue)
-        x = -entry[2]
-        if costs.get(x) != entry:
-            continue
-        order.append(x)
-        del costs[x]
-        largest = max(largest, entry[1])
-        if largest > MAX_CELLS**2:  # hopeless, unless utilities stay apart: the check below tells
-            order += sorted(costs, key=costs.__getitem__)
-            break
-        around = near.pop(x) - {x}
-        for y in around:
-            near[y] |= around
-            near[y].discard(x)
-        for y in around & costs.keys():
-            costs[y] = cost(y)
-            heapq.heappush(queue, costs[y])
-    if largest <= _LARGE:
-        return order
+        return pending
+    greedy = greedy_order((factor.scope for factor in factors), sizes, pending)
+    if max(greedy.values()) <= _LARGE:
+        return list(greedy)
     # On a lattice the greedy order is poor, and a plain sweep does better.
-    orders = [order, sorted(order, reverse=True)]
+    orders = [list(greedy), pending]
     cells = [_largest_table(x, probabilities, utilities, sizes) for x in orders]
     check_cells(min(cells))
     return orders[cells.index(min(cells))]

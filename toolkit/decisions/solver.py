@@ -1,7 +1,7 @@
 """The best plan for a decision network."""
 
 from whynet.graphs.decision_network import DecisionNetwork
-from whynet.graphs.errors import look_up
+from whynet.graphs.errors import check_count, look_up
 
 from .exact_search import search
 from .numbered import Numbered, require_decision_network
@@ -36,6 +36,7 @@ def solve(
     dry      leave          0.7
     rain      take          0.3
     """
+    check_count("seed", seed, 0)
     exact = look_up(method, {"exact": True, "local": False}, "method")
     net = require_decision_network(net).with_recall() if recall else net
     model = Numbered(net)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from whynet.graphs.decision_network import DecisionNetwork
-from whynet.graphs.errors import LimitError, WhynetError, look_up
+from whynet.graphs.errors import LimitError, WhynetError, check_count, look_up
 from whynet.graphs.space import ExplanationSpace, Member
 
 from ..decisions.combining import CombineLike, as_combination
@@ -64,6 +64,7 @@ def explain(
     Near A       0.067       0.306      0.120
     Far C        0.067       0.239      0.093
     """
+    check_count("seed", seed, 0)
     settings = as_rule(rule), as_prior(prior), as_combination(combine)
     candidates: Candidates
     if isinstance(explanations, ExplanationSpace):

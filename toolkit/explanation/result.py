@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from whynet.graphs.decision_network import DecisionNetwork
 from whynet.graphs.display import notebook_html
-from whynet.graphs.errors import LimitError, WhynetError, listing, look_up
+from whynet.graphs.errors import LimitError, WhynetError, check_count, listing, look_up
 from whynet.graphs.names import Name
 from whynet.graphs.slots import Edge
 from whynet.graphs.space import ExplanationSpace
@@ -88,8 +87,7 @@ class Explanations:
 
     def top(self, k: int = 10) -> pd.DataFrame:
         """The `k` most probable explanations; after sampling, the best that a search could find."""
-        if not isinstance(k, Integral) or k < 1:
-            raise WhynetError(f"top needs a whole number from 1, not {k!r}.")
+        check_count("k", k, 1)
         if k > MAX_TOP and self.size > MAX_TABLE:
             raise LimitError(f"top gives at most {MAX_TOP:,} explanations. Use marginals.")
         sums = self._listed if k > _SEARCHED and self.size <= MAX_TABLE else self._sums

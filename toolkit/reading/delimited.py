@@ -39,6 +39,9 @@ def read_delimited(path: Path, size: int, wanted: Wanted, options: Options) -> P
     with _parsing(file, encoding), path.open(encoding=encoding, newline="") as text:
         separator, header, width = _find_header(text, wanted, file)
         _refuse_padding(head, width, file)
+        # pandas would end a cell at one, without a word.
+        if b"\0" in head and "\0" in head.decode(encoding, errors="ignore"):
+            raise WhynetError(f"{file} holds NUL characters, so it is damaged. Save it again.")
         del head
         if size > SMALL_BYTES * (1 + width // 100):
             part = _read_large(text, separator, header, wanted, file, options.decimal)

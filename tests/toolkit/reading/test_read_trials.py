@@ -316,3 +316,8 @@ def test_any_bytes_give_trials_or_an_error(tmp_path_factory, noise, start):
     except wn.WhynetError:
         return
     assert rows_of(trials)[0][:3] == ["1", 1, 1]
+
+
+def test_a_nul_character_never_cuts_a_cell_short(save):
+    with pytest.raises(wn.WhynetError, match="NUL"):
+        read(save(CLEAN.replace("62.5", "6\x002.5")))
