@@ -9,7 +9,6 @@ from .grid import Axis, Features, gate_parts
 from .sequences import Flags, Floats, Integers, group_numbers
 
 PARTICLES = 2048
-SWEEPS = 2
 REPEATS_WORTH_A_LOGARITHM = 16
 
 
@@ -27,8 +26,11 @@ class Swarm:
         self.places = np.array([self._draw(axis.masses) for axis in axes])
         self.strengths = np.array([x.points[at] for x, at in zip(axes, self.places, strict=True)])
 
-    def follow(self, features: Features, start: int) -> tuple[Floats, Floats]:
-        """Return the log evidence and the features' means after `start` trials, and each later."""
+    def follow(self, features: Features, start: int, thorough: bool) -> tuple[Floats, Floats]:
+        """Return the log evidence and the features' means after `start` trials, and each later.
+
+        A `thorough` swarm moves its particles more, which keeps rival explanations alive.
+        """
         weights = np.full(PARTICLES, 1 / PARTICLES)
         described = features(self.strengths[:-1])
         chances, means = [1.0], [described @ weights]
@@ -39,14 +41,14 @@ class Swarm:
             chances.append(weights.sum())
             weights /= chances[-1]
             if weights @ weights > 2 / PARTICLES:  # Half of the particles have been lost.
-                self._renew(weights, trial + 1)
+                self._renew(weights, trial + 1, thorough)
                 weights[:], described = 1 / PARTICLES, features(self.strengths[:-1])
             if trial + 1 >= start:
                 means.append(described @ weights)
         log_evidence = np.log(chances).cumsum()[start:]
         return log_evidence, np.array(means[-len(log_evidence) :])
 
-    def _renew(self, weights: Floats, seen: int) -> None:
+    def _renew(self, weights: Floats, seen: int, thorough: bool) -> None:
         """Resample, then move each strength in turn by Metropolis-Hastings."""
         marks = (self.rng.random() + np.arange(PARTICLES)) / PARTICLES
         survivors = np.searchsorted(weights.cumsum()[:-1], marks)
@@ -55,18 +57,29 @@ class Swarm:
         counts = np.bincount(self.kind_of[:seen])
         examples = self.examples[: len(counts)]
         kinds = (self.present[examples], self.effect[examples], counts)
-        for _ in range(SWEEPS):
-            for cause in range(len(self.axes)):
-                self._move(cause, kinds)
+        for propose in (self._leap, self._step) * 2 if thorough else (self._leap, self._leap):
+            for cause, axis in enumerate(self.axes):
+                self._move(cause, *propose(axis, self.places[cause]), kinds)
 
-    def _move(self, cause: int, kinds: tuple[Flags, Flags, Integers]) -> None:
-        axis, old = self.axes[cause], self.places[cause]
-        # Propose from the swarm's own histogram, smoothed, with some of the prior to reach afar.
+    def _leap(self, axis: Axis, old: Integers) -> tuple[Integers, Floats]:
+        """Propose from the swarm's smoothed histogram, with some of the prior to reach afar."""
         histogram = np.bincount(old, minlength=len(axis.points)) / PARTICLES
         smooth = np.convolve(histogram, [1 / 9, 2 / 9, 3 / 9, 2 / 9, 1 / 9])[2:-2]
         proposal = 0.85 * smooth + 0.15 * axis.masses
-        new = self._draw(proposal / proposal.sum())
-        advantage = np.log(np.maximum(axis.masses, 1e-300) / np.maximum(proposal, 1e-300))
+        return self._draw(proposal / proposal.sum()), axis.masses / np.maximum(proposal, 1e-300)
+
+    def _step(self, axis: Axis, old: Integers) -> tuple[Integers, Floats]:
+        """Propose a point nearby, which lets particles creep along ridges and out into tails."""
+        reach = 1 + len(axis.points) // 8
+        new = old + self.rng.integers(-reach, reach + 1, PARTICLES)
+        return np.where((new >= 0) & (new < len(axis.points)), new, old), axis.masses
+
+    def _move(
+        self, cause: int, new: Integers, odds: Floats, kinds: tuple[Flags, Flags, Integers]
+    ) -> None:
+        """Accept or refuse each proposal; `odds` is each point's prior over its proposal."""
+        axis, old = self.axes[cause], self.places[cause]
+        advantage = np.log(np.maximum(odds, 1e-300))
         gain, proposed = advantage[new] - advantage[old], axis.points[new]
         _add_log_likelihood_gain(
             *kinds, self.strengths, cause, proposed, gain, np.empty((4, PARTICLES))

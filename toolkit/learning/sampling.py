@@ -19,7 +19,8 @@ from .sequences import Flags, Floats
 FEWEST_SWARMS = 12
 STANDARD_ERRORS = 4  # The tolerance is this many of them.
 USUAL_SPREAD = 0.04  # Sound swarms differ by less than this SD.
-MOST_FRESH_STARTS = 6
+MOST_FRESH_STARTS = 8
+WARNING_LAG = 3  # trials by which the spread trails the trouble
 
 Run = tuple[Floats, Floats]  # one swarm's log evidence and means, trial by trial
 
@@ -70,8 +71,8 @@ class _Pool:
         astray = np.flatnonzero(self.spread > max(USUAL_SPREAD, 2 * check.spread[0]))
         if self.stop - self.start < 2 or not (len(astray) or self.gap(check).any()):
             return None
-        if len(astray) and astray[0] > 1:
-            return min(self.start + int(astray[0]), self.stop - 1)
+        if len(astray) and astray[0] > WARNING_LAG:
+            return self.start + int(astray[0]) - WARNING_LAG
         return (self.start + self.stop) // 2
 
 
@@ -92,7 +93,8 @@ def sampled_means(
 
     def follow(start: int, stop: int) -> Run:
         order = np.append(rng.permutation(start), np.arange(start, stop))
-        return Swarm(present[order], effect[order], axes, rng).follow(features, start)
+        swarm = Swarm(present[order], effect[order], axes, rng)
+        return swarm.follow(features, start, thorough=0 < start < len(effect))
 
     length, target = len(effect), tolerance / STANDARD_ERRORS
     most_swarms = max(FEWEST_SWARMS, (USUAL_SPREAD / target) ** 2)

@@ -97,6 +97,15 @@ def test_sampling_follows_a_reversal_of_confounded_causes():
     assert abs(sampled.strength - exact.strength).max() < 0.02
 
 
+def test_sampling_finds_an_explanation_that_early_trials_ruled_out():
+    # Only late on does it turn out that A is unreliable, rather than that C prevents.
+    design = "20- / 20A+ / 20AB+ / 20C+, 20AC-"
+    sampled = wn.learn(wn.BayesianLearner(method="sampled", tolerance=0.04), design)
+    miss = abs(sampled.strength - wn.learn("bayesian", design).strength)
+    assert (miss < np.maximum(0.04, 3 * sampled.error)).all()
+    assert miss.tail(3).max() < 0.04
+
+
 def test_the_seed_decides_a_sample():
     first, again, other = (
         wn.learn(wn.BayesianLearner(method="sampled", seed=x), "3AB+").strength for x in (1, 1, 2)
