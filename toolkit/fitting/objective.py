@@ -116,7 +116,8 @@ class Objective:
         # The best points overall tend to lie on one hill, so each region supplies its own best.
         region = np.array([((cube - x) ** 2).sum(axis=1) for x in cube[:restarts]]).argmin(axis=0)
         members = [np.flatnonzero(region == x) for x in range(restarts)]
-        return cube[np.column_stack([x[loss[x].argmin(axis=0)] for x in members])]
+        chosen: Array = cube[np.column_stack([x[loss[x].argmin(axis=0)] for x in members])]
+        return chosen
 
     def search(self, sample: Sample, restarts: int, seed: int) -> Solution:
         """Fit each problem from scratch."""
