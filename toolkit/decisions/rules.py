@@ -96,7 +96,7 @@ class Raw(_BuiltIn):
                 f"{type(self).__name__.lower()} rule cannot weigh. Use softmax: "
                 "rule=wn.Softmax(beta), or --rule softmax on the command line."
             )
-        return utilities.clip(min=0.0)
+        return np.where(utilities > 0, utilities, 0.0)
 
     def of_sums(self, first: Floats, second: Floats, chosen: int) -> Floats:
         if _may_be_negative(first, second):

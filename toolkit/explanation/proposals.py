@@ -1,6 +1,7 @@
 """A distribution that is easy to draw from and resembles a sample of explanations."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from whynet.graphs.tables import Floats
 
@@ -43,12 +44,12 @@ class Proposal:
         """The log probability of drawing each row."""
         return self._shares(self._taken(picks))[1]
 
-    def _taken(self, picks: Picks) -> Floats:
+    def _taken(self, picks: Picks) -> NDArray[np.float32]:
         taken = np.zeros((len(picks), sum(self.shape)), dtype=np.float32)
         np.put_along_axis(taken, picks + self.starts, 1, axis=1)
         return taken
 
-    def _shares(self, taken: Floats) -> tuple[Floats, Floats]:
+    def _shares(self, taken: NDArray[np.float32]) -> tuple[Floats, Floats]:
         """Each component's share in each row, and the row's log density."""
         logs = np.log(self.chances).astype(np.float32) @ taken.T
         logs += np.log(self.weights)[:, None]

@@ -5,12 +5,11 @@ The batches depend on the data alone, so a seed gives the same result on any num
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
 
-from whynet.graphs.errors import LimitError, WhynetError
+from whynet.graphs.errors import check_count
 
 from .objective import Objective, problems_of
 from .optimiser import Array
@@ -20,14 +19,6 @@ T = TypeVar("T")
 MOST_RESTARTS = 1_000
 MOST_FITS = 10_000_000  # groups times resamples or folds
 SECONDS_BEFORE_PROGRESS = 2
-
-
-def check_count(name: str, value: object, least: int, most: int | None = None) -> None:
-    """Refuse a setting that is not a whole number within its limits."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise WhynetError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-    if most is not None and int(value) > most:
-        raise LimitError(f"{name} is {value:,}, past the limit of {most:,}. Ask for fewer.")
 
 
 @dataclass(frozen=True)

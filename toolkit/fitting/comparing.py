@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from whynet.graphs.errors import WhynetError
+from whynet.graphs.errors import WhynetError, check_count
 
 from ..learning import Learner, Trials
 from .agreement import (
@@ -19,7 +19,7 @@ from .agreement import (
     item_numbers,
     noise_ceiling,
 )
-from .batches import Effort, check_count
+from .batches import Effort
 from .estimating import FEWEST_UNITS, hold_out
 from .fitted import Fit
 from .fitting import RESTARTS, RatingsSource, fit_objective, items_of

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whynet.graphs.errors import WhynetError
+from whynet.graphs.errors import WhynetError, check_count
 
 from ..learning import Learner, Trials
-from .batches import MOST_FITS, Effort, check_count
+from .batches import MOST_FITS, Effort
 from .estimating import estimate, independent_units, intervals
 from .fitted import Fit, assemble
 from .learners import is_learner

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whynet.graphs.errors import WhynetError, listing, look_up
+from whynet.graphs.errors import WhynetError, check_count, listing, look_up
 
 from ..learning import Learner, Trials
 from ..parameters import Parameter
-from .batches import Effort, batches_of, check_count
+from .batches import Effort, batches_of
 from .diagnosing import diagnose
 from .fitted import flag_texts
 from .fitting import RESTARTS

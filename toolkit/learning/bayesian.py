@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from whynet.graphs.errors import LimitError, WhynetError, look_up
+from whynet.graphs.errors import LimitError, WhynetError, check_count, look_up
 from whynet.graphs.names import Name, as_names
 
 from ..parameters import Parameter
 from . import grid, sampling
 from .evidence import Beta, Evidence, beta_evidence
 from .frames import STRUCTURES
-from .learner import Learner, Trace, join_traces, require_number, require_whole
+from .learner import Learner, Trace, join_traces, require_number
 from .priors import Density, SparseAndStrong
 from .quadrature import density_evidence
 from .sequences import Flags, Floats, Integers, Sequences, distinct_rows
@@ -75,7 +75,7 @@ class BayesianLearner(Learner):
             raise WhynetError("prior replaces background_prior and strength_prior. Give only one.")
         look_up(self.method, dict.fromkeys(["auto", "exact", "sampled"]), "method")
         require_number(self.tolerance, "tolerance", least=0.005)
-        require_whole(self.seed, "seed", least=0)
+        check_count("seed", self.seed, least=0)
 
     @property
     def density(self) -> Density | None:

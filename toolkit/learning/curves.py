@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from whynet.graphs.errors import LimitError, WhynetError
+from whynet.graphs.errors import LimitError, WhynetError, check_count
 
 from .designs import Design, as_design
 from .frames import CurveFrame
-from .learner import Learner, require_whole
+from .learner import Learner
 from .running import TRIALS_AT_ONCE, LearnerLike, as_learner
 from .sequences import Floats, Integers, Sequences, starts_of
 
@@ -47,8 +47,8 @@ def learning_curve(
     1     40     0.602  0.000    0.0
     """
     model, plan = as_learner(learner), as_design(design)
-    require_whole(every, "every", least=1)
-    require_whole(seed, "seed", least=0)
+    check_count("every", every, least=1)
+    check_count("seed", seed, least=0)
     step = min(every, len(plan))
     rated = np.append(np.arange(step, len(plan), step), len(plan))
     rng = np.random.default_rng(seed)
@@ -89,7 +89,7 @@ def learning_curve(
 
 def _over_shuffles(learner: Learner, design: Design, runs: int, rng: np.random.Generator) -> Floats:
     """Sum the strengths' powers 0, 1 and 2, with axes (power, trial, cause)."""
-    require_whole(runs, "shuffles", least=1)
+    check_count("shuffles", runs, least=1)
     values = len(design) * len(design.causes)
     if int(runs) * values > MOST_SHUFFLED_VALUES:
         raise LimitError(

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from whynet.graphs.errors import LimitError, WhynetError, listing
+from whynet.graphs.errors import LimitError, WhynetError, check_count, listing
 from whynet.graphs.names import Name, as_name, as_names
 
 from .compiling import Compiled
-from .learner import require_whole
 from .notation import parse
 from .sequences import Flags, Integers, Sequences, group_numbers, starts_of
 from .trials import Trials, refuse_size
@@ -53,7 +52,7 @@ class Design:
         Design('15C+, 5C-, 5+, 15-')
         """
         for name, count in zip("abcd", (a, b, c, d), strict=True):
-            require_whole(count, f"Cell {name}", least=0)
+            check_count(f"Cell {name}", count, least=0)
         kinds = [(names, seen) for names in ((cause,), ()) for seen in (True, False)]
         design = cls.__new__(cls)
         phase = list(zip(kinds, map(int, (a, b, c, d)), strict=True))
@@ -84,8 +83,8 @@ class Design:
 
         if not isinstance(network, CausalNetwork):
             raise WhynetError(f"from_network takes a CausalNetwork, not {type(network).__name__}.")
-        require_whole(trials, "trials", least=1)
-        require_whole(seed, "seed", least=0)
+        check_count("trials", trials, least=1)
+        check_count("seed", seed, least=0)
         _refuse_length(trials)
         shown = network.parents(effect) if causes is None else as_names(causes, "The causes")
         seen = Trials(network.sample(trials, seed=seed), shown, effect).sequences
@@ -148,8 +147,8 @@ class Design:
 
         The frame has the columns ``participant``, ``phase`` and ``trial`` too.
         """
-        require_whole(participants, "participants", least=0)
-        require_whole(seed, "seed", least=0)
+        check_count("participants", participants, least=0)
+        check_count("seed", seed, least=0)
         _refuse_length(int(participants) * len(self))
         refuse_size(int(participants) * len(self), len(self.causes))
         phases = np.arange(1, len(self.kinds) + 1).repeat(np.diff(self.phase_starts))

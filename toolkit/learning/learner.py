@@ -6,7 +6,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -206,9 +206,3 @@ def require_number(value: object, what: str, least: float = -math.inf) -> None:
     if not (isinstance(value, float | Real) and least <= float(value) and math.isfinite(value)):
         bound = f", {least:g} or more" if least > -math.inf else ""
         raise WhynetError(f"{what} must be a finite number{bound}, not {value!r}.")
-
-
-def require_whole(value: object, what: str, least: int) -> None:
-    """Raise unless `value` is an integer, `least` or more."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise WhynetError(f"{what} must be a whole number, {least} or more, not {value!r}.")
