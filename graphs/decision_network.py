@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any, Literal, Self
 
 from .errors import WhynetError, check_count, listing
-from .names import Name, State, as_names, state_index
+from .names import Name, State, as_names, as_situation, state_index
 from .network import Network, refuse_stale
 from .tables import Table, TableLike, probability_table, utility_table
 
@@ -69,9 +69,9 @@ class DecisionNetwork(Network):
         """Add a choice, made knowing the variables `knows` and taking `believes` to be true."""
         node = self._new_name(name)
         own = _own_states(node, options)
-        if not isinstance(believes, Mapping | None):
-            raise WhynetError(f"Node {node!r}: believes must map variables to states.")
-        beliefs = dict(believes or {})
+        if isinstance(knows, Mapping):
+            raise WhynetError(f"Node {node!r}: knows is a list. To fix states, use believes.")
+        beliefs = as_situation(believes, f"Node {node!r}: believes")
         axes = self.axes(node, [*self.axes(node, knows), *beliefs])
         held = {x: axes[x][state_index(x, axes[x], state)] for x, state in beliefs.items()}
         self._define(Definition(node, "decision", own), axes)

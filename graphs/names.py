@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral
+from typing import Any
+
+import numpy as np
 
 from .errors import LimitError, WhynetError, listing
 
@@ -15,8 +18,8 @@ MAX_NAMES = 1_000_000
 
 def as_name(value: object, what: str) -> Name:
     """Return `value` as plain text or a plain integer; `what` opens the error message."""
-    if isinstance(value, bool):
-        return value
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
     if isinstance(value, str):
         return str(value)
     if isinstance(value, Integral):
@@ -40,6 +43,13 @@ def as_names(values: object, what: str) -> tuple[Name, ...]:
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise WhynetError(f"{what} repeat {listing(repeated)}. List each once.")
     return names
+
+
+def as_situation(given: Any, what: str = "given") -> dict[Name, State]:
+    """Return a mapping or a Series as a plain dict."""
+    if given is not None and not hasattr(given, "keys"):
+        raise WhynetError(f"{what} must map names of nodes to states, not {given!r}.")
+    return {} if given is None else dict(given)
 
 
 def state_index(node: Name, states: tuple[State, ...], state: object) -> int:

@@ -49,6 +49,8 @@ class Network(DiGraph):
 
     def relabeled(self, names: Mapping[Name, Name]) -> Self:
         """Return a copy with nodes renamed, tables included."""
+        if not isinstance(names, Mapping):
+            raise WhynetError(f"relabeled needs a mapping from old names to new, not {names!r}.")
         self.check()
         for old in names:
             self._require(old)
@@ -67,12 +69,11 @@ class Network(DiGraph):
         raise NotImplementedError
 
     def _sorted(self) -> list[Name]:
-        rank = {node: position for position, node in enumerate(self)}
-        try:
-            return list(nx.lexicographical_topological_sort(self, key=rank.__getitem__))
-        except nx.NetworkXUnfeasible:
+        if not nx.is_directed_acyclic_graph(self):
             cycle = listing(edge[0] for edge in nx.find_cycle(self))
-            raise WhynetError(f"Nodes {cycle} form a cycle. Remove one of its edges.") from None
+            raise WhynetError(f"Nodes {cycle} form a cycle. Remove one of its edges.")
+        # Each node in turn, after those of its ancestors that have not come yet.
+        return list(nx.dfs_postorder_nodes(self.reverse(copy=False)))
 
     def _check_node(self, node: Name) -> None:
         raise NotImplementedError

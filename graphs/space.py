@@ -11,7 +11,7 @@ import networkx as nx
 from .decision_network import DecisionNetwork, Kind
 from .display import notebook_svg
 from .errors import WhynetError, listing
-from .names import Name, State, as_name, as_names, state_index
+from .names import Name, State, as_name, as_names, as_situation, state_index
 from .network import refuse_stale
 from .slots import Alternative, Edge, Knowledge, Reason, Slot
 from .tables import TableLike, utility_table
@@ -47,13 +47,11 @@ class ExplanationSpace:
     ) -> None:
         if not isinstance(base, DecisionNetwork):
             raise WhynetError(f"A space needs a DecisionNetwork as its base, not {base!r}.")
-        if not isinstance(given, Mapping | None):
-            raise WhynetError(f"given must map variables to states, not {given!r}.")
         base.check()
         self.base = base.copy()
         self.given = {
             node: base.states(node)[state_index(node, base.states(node), state)]
-            for node, state in (given or {}).items()
+            for node, state in as_situation(given).items()
         }
         self.allow_no_reason = allow_no_reason
         self.slots: tuple[Slot, ...] = ()
@@ -78,8 +76,8 @@ class ExplanationSpace:
         `utility` names the node that takes the term, if the base has several.
         """
         node = self._only("utility", utility)
-        if not isinstance(tables, Mapping):
-            raise WhynetError(f"Slot {name!r}: tables must map each reason's name to its table.")
+        if not isinstance(tables, Mapping) or not isinstance(labels, Mapping | None):
+            raise WhynetError(f"Slot {name!r}: tables and labels must be mappings by reason.")
         axes = self.base.axes(node, parents)
         reasons = [
             Alternative(
@@ -104,6 +102,8 @@ class ExplanationSpace:
         The slot is called after `variable`, unless it is given a `name`.
         """
         node = self._only("decision", decision)
+        if not isinstance(knew, bool):
+            raise WhynetError(f"knew must be True or False. For a belief, use beliefs=[{knew!r}].")
         states = self.base.states(variable)
         at = f" at {node}" if len(self.base.nodes_of("decision")) > 1 else ""
         offers = [Alternative("knew", f"Knew {variable}{at}", Knowledge(variable, node))] * knew
@@ -126,10 +126,7 @@ class ExplanationSpace:
                 f"Slot {name!r} must offer one or more reasons, or else knowledge or beliefs, "
                 "and then one alternative that adds nothing."
             )
-        labels = [x.label for each in (*self.slots, slot) for x in each.alternatives if x.label]
-        as_names(labels, "The labels in the space")
-        if not all(x.label for x in slot.alternatives[:-1]):
-            raise WhynetError(f"Slot {name!r} has an alternative without a label. Give it one.")
+        self._check_labels(slot)
         self._check_slot(slot)
         if not slot.offers_reasons:
             self._check_knowledge(slot)
@@ -270,6 +267,21 @@ class ExplanationSpace:
                         f"Slot {slot.name!r}: in the base network {part.decision!r} already "
                         f"knows {part.variable!r}. Take it out of knows= to make it optional."
                     )
+
+    def _check_labels(self, slot: Slot) -> None:
+        offered = slot.alternatives
+        if not all(isinstance(x.label, str) for x in offered) or "" in [
+            x.label for x in offered[:-1]
+        ]:
+            raise WhynetError(f"Slot {slot.name!r}: each alternative needs some text as its label.")
+        every = (x.label for each in (*self.slots, slot) for x in each.alternatives if x.label)
+        labels = set(map(str, as_names(every, "The labels in the space")))
+        for label in labels:
+            if ", " in label and labels.issuperset(label.split(", ")):
+                raise WhynetError(
+                    f"Slot {slot.name!r}: the label {label!r} could also mean its parts taken "
+                    "together. Reword one of them."
+                )
 
     def _check_knowledge(self, slot: Slot) -> None:
         edges = {edge for x in slot.alternatives for edge in x.edges}

@@ -32,6 +32,8 @@ def test_a_member_is_a_plain_network():
     [
         (lambda s: s.add_reason("rain", [], 1), "already a slot"),
         (lambda s: s.add_reason("Hates rain", [], 1), "labels.*repeat"),
+        (lambda s: s.add_reason("Hates rain, Knew Weather", [], 1), "parts taken together"),
+        (lambda s: s.add_reasons("X", [], {"a": 1}, labels={"a": 3}), "some text"),
         (lambda s: s.add_reason("X", ["Umbrella"], [1]), "shape"),
         (lambda s: s.add_reasons("X", [], {}), "one or more"),
         (lambda s: s.add_reasons("X", [], {"none": 1}), "repeat 'none'"),

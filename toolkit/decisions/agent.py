@@ -19,12 +19,10 @@ from .combining import Combine, combined
 from .exact_search import Plan, search
 from .factors import Factor, add, check_cells, make_factor, multiply, sizes_in, spread
 from .numbered import Numbered, States, reachable
-from .plans import as_policies, sensible_everywhere, where, with_beliefs
+from .plans import as_policies, sensible_everywhere, where
 from .relevance import Relevance
-from .rules import Rule
+from .rules import Rule, without_residue
 from .schedule import make_schedule
-
-_CANCELLED = 1e-14  # of the sum of magnitudes: what is left of gains and losses that cancel
 
 
 class Outlook(NamedTuple):
@@ -63,9 +61,7 @@ def look_ahead(
 
 
 def _without_residue(total: Factor, magnitude: Factor) -> Factor:
-    """Make a rounded zero exact, so that it neither counts as negative nor breaks a tie."""
-    real = np.abs(total.values) > _CANCELLED * magnitude.values
-    return Factor(total.scope, np.asarray(total.values * real))
+    return Factor(total.scope, without_residue(total.values, magnitude.values))
 
 
 class Agent:
@@ -86,7 +82,7 @@ class Agent:
             plan, _ = search(model, graph, schedule)
             if schedule.committed or any(step.tried for step in schedule.steps):
                 plan = sensible_everywhere(model, graph, plan)
-            self.plan = with_beliefs(model, plan)
+            self.plan = plan
 
     def utilities(self, decision: int, situation: States) -> tuple[list[int], Floats, list[Factor]]:
         """Return the known variables that are missing from `situation` and matter, the utilities
@@ -125,7 +121,7 @@ class Agent:
                 return peak
             weights += [Factor(tuple(unsaid), np.asarray(np.exp(logs - peak))), *conceivable]
             log_scale += peak
-        policies = self._unobserved_policies(situation, rule, weights)
+        policies = self._other_policies(choices, situation, rule, weights)
         weighted = self.model.condition([], situation, (), policies, weights).log_scale
         if weighted == -math.inf:
             return weighted
@@ -134,24 +130,37 @@ class Agent:
     def probabilities(self, decision: int, situation: States, rule: Rule) -> Floats:
         """P(option | situation) up to a constant factor, which is 0 if nothing can be chosen."""
         weights = [self.policy(decision, situation, rule)]
-        policies = self._unobserved_policies(situation | {decision: 0}, rule, weights)
+        policies = self._other_policies([decision], situation, rule, weights)
         left = self.model.condition([], situation, [decision], policies, weights)
         values = multiply(left.probabilities).values * (left.log_scale > -math.inf)
         return np.broadcast_to(values, self.model.sizes[decision])
 
-    def _unobserved_policies(
-        self, situation: States, rule: Rule, weights: list[Factor]
+    def _other_policies(
+        self, asked: Collection[int], situation: States, rule: Rule, weights: list[Factor]
     ) -> dict[int, Factor]:
-        """Decisions that bear on what was seen, but were not seen themselves, follow the rule."""
-        unobserved = set(self.model.decisions).difference(situation)
-        if not unobserved:
+        """The decisions that are not `asked` about follow the rule, where that matters.
+
+        So a given choice is evidence of what the agent saw, unless the rule would never make it.
+        """
+        model = self.model
+        others = {
+            x
+            for x in model.decisions
+            if x not in asked and (x not in situation or model.parents[x] - situation.keys())
+        }
+        if not others:
             return {}
         links = [
-            () if x in situation and x in self.model.beliefs else parents
-            for x, parents in enumerate(self.model.parents)
+            () if x in model.beliefs and x not in others else parents
+            for x, parents in enumerate(model.parents)
         ]
-        asked = {x for weight in weights for x in weight.scope}.union(situation)
-        return {x: self.policy(x, situation, rule) for x in reachable(links, asked) & unobserved}
+        seen = {x for weight in weights for x in weight.scope}.union(situation)
+        policies = {x: self.policy(x, situation, rule) for x in reachable(links, seen) & others}
+        unobserved = {x: policy for x, policy in policies.items() if x not in situation}
+        if len(unobserved) == len(policies):
+            return policies
+        possible = model.condition([], situation, (), policies).log_scale > -math.inf
+        return policies if possible else unobserved
 
     def policy(self, decision: int, situation: States, rule: Rule) -> Factor:
         """P(decision | what the agent knows), with rows of 0 where it cannot or will not choose."""

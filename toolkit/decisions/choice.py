@@ -7,7 +7,7 @@ import pandas as pd
 
 from whynet.graphs.decision_network import DecisionNetwork
 from whynet.graphs.errors import WhynetError, listing
-from whynet.graphs.names import Name, State
+from whynet.graphs.names import Name, State, as_situation
 from whynet.graphs.tables import Floats
 
 from .agent import Agent
@@ -85,13 +85,6 @@ def situation_before(model: Numbered, decision: int, given: Mapping[Name, State]
             f"{model.names[decision]!r} is chosen. Take it out of given."
         )
     return situation
-
-
-def as_situation(given: object, what: str = "given") -> dict[Name, State]:
-    """Return `given` as a plain dict."""
-    if not isinstance(given, Mapping | pd.Series | None):
-        raise WhynetError(f"{what} must map names of nodes to states, not {given!r}.")
-    return {} if given is None else dict(given)
 
 
 def _question(

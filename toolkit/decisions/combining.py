@@ -63,6 +63,8 @@ COMBINATIONS: dict[str, Combine | None] = {
 
 def as_combination(combine: CombineLike) -> Combine | None:
     """Turn a name into a function. Adding up is None, since it has faster paths of its own."""
+    if combine in (sum, min, max):  # Python's own do not work on arrays
+        combine = getattr(combine, "__name__", combine)
     return combine if callable(combine) else look_up(combine, COMBINATIONS, "way to combine")
 
 

@@ -11,7 +11,13 @@ from whynet.graphs.errors import WhynetError, look_up
 from whynet.graphs.tables import Floats
 
 TIE = 5e-13  # relative: smaller differences come from rounding
+CANCELLED = 1e-14  # of the sum of magnitudes: what is left of gains and losses that cancel
 RuleFunction = Callable[[Floats], ArrayLike]
+
+
+def without_residue(total: Floats, magnitude: Floats) -> Floats:
+    """Make a rounded zero exact, so that it neither counts as negative nor breaks a tie."""
+    return np.asarray(total * (np.abs(total) > CANCELLED * magnitude))
 
 
 class Rule:
@@ -133,7 +139,7 @@ def _all_sums(first: Floats, second: Floats) -> Floats:
     """``first[i] + second[j]`` as a matrix product, which is quicker than broadcasting."""
     left, right = np.ones((len(first), 2)), np.ones((2, len(second)))
     left[:, 0], right[1] = first, second
-    return left @ right
+    return np.asarray(left @ right)
 
 
 class Maximizing(_BuiltIn):

@@ -11,8 +11,8 @@ from .relevance import Relevance
 MAX_POLICIES = 2**16
 _FEW_POLICIES = 2**8  # past this, trying another decision's policies may be the cheaper way
 LOCAL_OPTIMUM = (
-    'Ask for a local optimum with method="local" (--local on the command line), or let the '
-    "agent remember with recall=True (--recall)."
+    'Ask solve for a local optimum with method="local" (whynet solve --local), or let the agent '
+    "remember with net.with_recall() (--recall)."
 )
 
 

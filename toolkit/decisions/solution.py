@@ -11,7 +11,7 @@ import numpy as np
 from whynet.graphs.decision_network import DecisionNetwork
 from whynet.graphs.display import notebook_html
 from whynet.graphs.errors import WhynetError, listing
-from whynet.graphs.names import Name, State
+from whynet.graphs.names import Name, State, as_situation
 from whynet.graphs.tables import Floats
 
 from .exact_search import Plan
@@ -101,9 +101,10 @@ class Solution:
 
     def choice(self, decision: Name, given: Mapping[Name, State] | None = None) -> State:
         """Return the option that the plan takes in a situation."""
-        for name in given or {}:
+        situation = as_situation(given)
+        for name in situation:
             self.network.states(name)
-        policy = fix(self._policy(decision), self._model.encode(given or {}))
+        policy = fix(self._policy(decision), self._model.encode(situation))
         if policy.scope:
             missing = listing(self._model.names[x] for x in policy.scope)
             raise WhynetError(f"The choice at {decision!r} depends on {missing}. Add it to given.")

@@ -1,11 +1,15 @@
 """The best plan for a decision network."""
 
-from whynet.graphs.decision_network import DecisionNetwork
-from whynet.graphs.errors import check_count, look_up
+import numpy as np
 
-from .exact_search import search
+from whynet.graphs.decision_network import DecisionNetwork
+from whynet.graphs.errors import WhynetError, check_count, look_up
+
+from .agent import look_ahead
+from .exact_search import Plan, search
+from .factors import Factor
 from .numbered import Numbered, require_decision_network
-from .plans import local_optimum, total_worth, with_beliefs
+from .plans import as_policies, local_optimum, total_worth, with_beliefs
 from .relevance import Relevance
 from .schedule import make_schedule
 from .solution import Solution
@@ -47,5 +51,19 @@ def solve(
         plan, worth = local_optimum(model, graph, seed)
     if any(model.beliefs.values()):
         plan = with_beliefs(model, plan)
+        _refuse_contradictions(model, plan)
         worth = total_worth(model, plan)
     return Solution(net if recall else net.copy(), model, plan, worth, exact)
+
+
+def _refuse_contradictions(model: Numbered, plan: Plan) -> None:
+    """An agent who sees something that its beliefs rule out has no best choice."""
+    for decision, beliefs in model.beliefs.items():
+        seen = model.parents[decision] - beliefs.keys()
+        for gap in look_ahead(model, [], beliefs, seen).conceivable if beliefs else ():
+            ruled_out = [Factor(gap.scope, np.asarray(1 - gap.values))]
+            if model.condition([], {}, (), as_policies(model, plan), ruled_out).log_scale > -np.inf:
+                raise WhynetError(
+                    f"Decision {model.names[decision]!r}: the agent's beliefs cannot hold together "
+                    "with each other, or with something that it may see. Change a belief."
+                )

@@ -7,6 +7,7 @@ from whynet.graphs.errors import WhynetError
 from whynet.graphs.names import Name
 
 from .numbered import require_decision_network
+from .rules import TIE
 from .solver import solve
 
 
@@ -64,4 +65,5 @@ def _variant(net: DecisionNetwork, variable: Name, recall: bool) -> DecisionNetw
 
 
 def _gain(net: DecisionNetwork, changed: DecisionNetwork, recall: bool) -> float:
-    return solve(changed, recall).expected_utility - solve(net, recall).expected_utility
+    after, before = (solve(x, recall).expected_utility for x in (changed, net))
+    return 0.0 if abs(after - before) <= TIE * abs(before) else after - before

@@ -13,6 +13,7 @@ import numpy as np
 
 from whynet.graphs.tables import Floats
 
+from ..decisions.rules import CANCELLED, Softmax
 from .candidates import Candidates
 from .likelihoods import TableLikelihood
 from .picks import Picks, all_picks, leaders, log_sum, pick_type, slot_sums
@@ -20,6 +21,7 @@ from .reason_tables import Indices
 from .sums import Mixture, Sums, shares
 
 _INNER = 1024
+_INNER_CELLS = 2**24
 _BLOCK = 2**16
 _KEPT = 32
 _RUN = 16  # likelihoods multiplied before going over to logarithms
@@ -91,7 +93,11 @@ class Blocks(Sums):
             cut -= 1
         inner = all_picks(self.shape[cut:])
         step = _BLOCK // len(inner)
-        if self.likelihood.combine is not None or math.prod(self.shape[known:]) < _INNER // 8:
+        if (
+            self.likelihood.combine is not None
+            or math.prod(self.shape[known:]) < _INNER // 8
+            or len(inner) * self.likelihood.cells > _INNER_CELLS
+        ):
             for start in range(0, math.prod(self.shape[:cut]), step):
                 yield self._directly(all_picks(self.shape[:cut], start, start + step), inner)
             return
@@ -142,6 +148,8 @@ class Blocks(Sums):
         rule = self.likelihood.rule
         for (table, choices), second in zip(self.likelihood.situations, seconds, strict=True):
             first = _add_rows(table.rows, slots, outer) + table.rows[base].sum(axis=0)
+            if table.may_cancel and not isinstance(rule, Softmax):  # softmax is smooth at zero
+                _refuse_residue(first, second, CANCELLED * np.abs(table.rows).sum(axis=0))
             allowed = table.allows(states)[0]
             for option, weights, times in choices:
                 cases = np.flatnonzero(weights * allowed)
@@ -163,6 +171,16 @@ def _add_rows(rows: Floats, slots: list[Indices], picks: Picks) -> Floats:
     for slot, column in zip(slots, picks.T, strict=False):
         total += rows[slot].take(column, axis=0)
     return np.asfortranarray(total)  # members run fastest, which makes sums over options quick
+
+
+def _refuse_residue(first: Floats, second: Floats, rounding: Floats) -> None:
+    """Send a block the direct way if gains and losses in it cancel, but not quite to zero."""
+    for place in np.ndindex(rounding.shape):
+        ordered, zero = np.sort(second[:, *place]), -first[:, *place]
+        near = ordered.searchsorted([zero - rounding[place], zero])
+        beyond = ordered.searchsorted([zero, zero + rounding[place]], side="right")
+        if (near[0] != near[1]).any() or (beyond[0] != beyond[1]).any():
+            raise FloatingPointError
 
 
 def _product(

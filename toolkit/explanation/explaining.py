@@ -22,9 +22,11 @@ from .sums import Listed, NoPosteriorError, Sums
 
 MAX_LISTED = 2 * 10**9
 _FEW = 2_000
-# The largest spaces listed unasked: a few seconds' work when members are scored from short tables,
-# one by one in NumPy, or one by one in Python.
-_WORTH_LISTING = {"tables": 150_000_000, "arrays": 15_000_000, "python": 2_000_000}
+MAX_UTILITIES = 10**10
+_SAMPLED = 2_000_000  # members that a sampling run scores, roughly
+# Members times likelihoods that are listed unasked. It is some seconds' work when members are
+# scored from short tables, one by one in NumPy, or one by one in Python.
+_WORTH_LISTING = {"tables": 10**9, "arrays": 10**8, "python": _SAMPLED}
 _METHODS = {name: name for name in ("auto", "list", "factorize", "sample")}
 
 
@@ -92,6 +94,15 @@ def explain(
 def _sum(candidates: Candidates, method: str, seed: int) -> Sums:
     likelihood = candidates.likelihood
     if (
+        isinstance(likelihood, TableLikelihood)
+        and min(candidates.size, _SAMPLED) * likelihood.cells > MAX_UTILITIES
+    ):
+        raise LimitError(
+            f"Each explanation has {likelihood.cells:,} utilities, over all situations and all "
+            f"that the agent may know; together they pass {MAX_UTILITIES:,}. Put more of what "
+            "it knows in given, or name some explanations with among=."
+        )
+    if (
         candidates.listed is not None
         or candidates.tally is None
         or not isinstance(likelihood, TableLikelihood)
@@ -131,4 +142,6 @@ def _suitable_method(candidates: Candidates, likelihood: TableLikelihood) -> str
         way = "arrays"
     else:
         way = "tables"
-    return "list" if candidates.size <= _WORTH_LISTING[way] else "sample"
+    likelihoods = sum(len(x.weights) for _, choices in likelihood.situations for x in choices)
+    worth_listing = max(_SAMPLED, _WORTH_LISTING[way] // max(likelihoods, 6))
+    return "list" if candidates.size <= worth_listing else "sample"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..decisions.rules import Proportional, Raw
+from ..decisions.rules import Proportional, Raw, without_residue
 from .candidates import Candidates
 from .likelihoods import TableLikelihood
 from .picks import Picks, all_picks, leaders
@@ -70,7 +70,8 @@ class Factorized(Sums):
                 with np.errstate(divide="ignore"):
                     pool = np.vstack([picks, found]), np.concatenate([scores, np.log(values)])
                 picks, scores = leaders(*pool, count)
-                bar = math.exp(scores[-1]) if len(scores) == count else 0.0
+                # Just above the last leader, whose rounding could hide a member of tiny utility.
+                bar = math.exp(scores[-1] + 1e-12) if len(scores) == count else 0.0
                 # With fewer than `count` above the level, the search has seen all that are.
                 if bar == level or (bar > level and (values > level).sum() < count):
                     break
@@ -93,7 +94,8 @@ class Factorized(Sums):
             # The rule then checks that no member has a negative total.
             floors = [rows[x].min(axis=0) for x in slot_rows]
             slots = [rows[x] - floor for x, floor in zip(slot_rows, floors, strict=True)]
-            base = rule.admit(np.sum([*rows[base_rows], *floors], axis=0))
+            parts = np.array([*rows[base_rows], *floors])
+            base = rule.admit(without_residue(parts.sum(axis=0), np.abs(parts).sum(axis=0)))
             start = int(self.tally.walk(knowledge[None])[0])
             a, b = [x[:, option] for x in slots], [x.sum(axis=1) for x in slots]
             zeros, ones = [np.zeros(len(x)) for x in a], [np.ones(len(x)) for x in a]

@@ -14,7 +14,7 @@ from whynet.graphs.tables import Floats
 from ..decisions.agent import Agent
 from ..decisions.choice import situation_before
 from ..decisions.combining import Combine, combined
-from ..decisions.rules import Rule
+from ..decisions.rules import Rule, without_residue
 from .observations import Observation
 from .picks import Picks, log_sum
 from .reason_tables import Indices, ReasonTables, SituationTable
@@ -105,6 +105,7 @@ class TableLikelihood:
             weights = tables.case_weights(table, situation)
             choices.append(Seen(situation[tables.decision], weights, times))
         self.situations = list(situations.values())
+        self.cells = sum(table.rows[0].size for table, _ in self.situations)  # for each member
 
     def log_likelihood(self, picks: Picks) -> Floats:
         """The log-likelihood of each member."""
@@ -166,7 +167,10 @@ class TableLikelihood:
             total = self._adder(rows[:, batch], len(situations[0][0].rows))
             for table, choices in situations:
                 allowed = table.allows([state[batch] for state in states])
-                yield table, choices, batch, total(table.rows), allowed
+                utilities = total(table.rows)
+                if table.may_cancel and self.combine is None:
+                    utilities = without_residue(utilities, total(np.abs(table.rows)))
+                yield table, choices, batch, utilities, allowed
 
     def _adder(self, rows: Indices, row_count: int) -> Callable[[Floats], Floats]:
         members = rows.shape[1]

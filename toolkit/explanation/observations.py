@@ -8,9 +8,7 @@ import pandas as pd
 
 from whynet.graphs.decision_network import DecisionNetwork
 from whynet.graphs.errors import WhynetError, listing
-from whynet.graphs.names import Name, State, as_name
-
-from ..decisions.choice import as_situation
+from whynet.graphs.names import Name, State, as_name, as_situation
 
 Records = Mapping[Name, State] | Sequence[Mapping[Name, State]] | pd.DataFrame
 
@@ -27,6 +25,8 @@ def as_observations(
     chose: Records, given: Records | None, usual: Mapping[Name, State]
 ) -> list[Observation]:
     """Pair choices with situations. What a situation leaves unsaid is as `usual`."""
+    if isinstance(chose, pd.DataFrame) and isinstance(given, pd.DataFrame):
+        given = _aligned(given, chose.index)
     choices, situations = _records(chose, "chose"), _records(given, "given")
     if not choices or not all(choices):
         raise WhynetError('Say what was chosen, as in chose={"Umbrella": "take"}.')
@@ -69,15 +69,22 @@ def _ordered(pairs: frozenset[Any]) -> dict[Name, State]:
     return dict(sorted(pairs, key=lambda pair: repr(pair[0])))
 
 
+def _aligned(given: pd.DataFrame, index: "pd.Index[Any]") -> pd.DataFrame:
+    if given.index.equals(index):
+        return given
+    if not given.index.is_unique or not index.isin(given.index).all():
+        raise WhynetError("The rows of chose and given do not match. Give both the same index.")
+    return given.loc[index]
+
+
 def _records(records: Records | None, what: str) -> list[dict[Name, State]]:
-    rows: Any = records.to_dict("records") if isinstance(records, pd.DataFrame) else records
-    if isinstance(rows, str) or not isinstance(rows, Sequence):
+    rows: Any = records
+    if isinstance(records, pd.DataFrame):  # an empty cell is something that was not observed
+        rows = [{x: y for x, y in row.items() if pd.notna(y)} for row in records.to_dict("records")]
+    elif isinstance(rows, str) or not isinstance(rows, Sequence):
         rows = [rows]
     return [
-        {
-            x: _state(state, f"{what}: the state of {x!r}")
-            for x, state in as_situation(row, what).items()
-        }
+        {x: _state(y, f"{what}: the state of {x!r}") for x, y in as_situation(row, what).items()}
         for row in rows
     ]
 

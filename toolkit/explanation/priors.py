@@ -42,6 +42,8 @@ class ReasonCountPrior(Prior):
     """
 
     def __init__(self, weights: Callable[[int], float] | Mapping[int, float]) -> None:
+        if not callable(weights) and not isinstance(weights, Mapping):
+            raise WhynetError(f"weights must be a function or a mapping, not {weights!r}.")
         self.weights = weights
 
     def log_weight(self, label: Any, net: DecisionNetwork) -> float:

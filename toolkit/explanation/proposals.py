@@ -1,5 +1,7 @@
 """A distribution that is easy to draw from and resembles a sample of explanations."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -58,7 +60,7 @@ class Proposal:
         total = shares.sum(axis=0)
         return shares / total, peak + np.log(total)
 
-    def _estimate(self, counts: Floats, sizes: Floats) -> None:
+    def _estimate(self, counts: NDArray[Any], sizes: Floats) -> None:
         counts, sizes = counts.astype(float) + self.usual, sizes.astype(float) + 1
         totals = np.add.reduceat(counts, self.starts, axis=1)
         self.chances = counts / np.repeat(totals, self.shape, axis=1)

@@ -37,7 +37,8 @@ def masses(ratio: Ratio) -> list[Floats]:
     Since a / b = ∫ a·exp(-tb) dt, and exp(-tb) is a product over slots, a forward and a backward
     pass over the tallies give the sums at each t. Both carry the pair (Σ exp(-tb), Σ a·exp(-tb)).
     """
-    points, weights = _quadrature(ratio)
+    ratio, span = _centred(ratio)
+    points, weights = _quadrature(span) if span else (np.zeros(1), np.full(1, float(ratio.b0 > 0)))
     step = max(1, _CELLS // sum(len(move) for move in ratio.moves))
     parts = [
         _masses_at(ratio, points[i : i + step], weights[i : i + step])
@@ -46,24 +47,31 @@ def masses(ratio: Ratio) -> list[Floats]:
     return [np.sum(slot, axis=0) for slot in zip(*parts, strict=True)]
 
 
-def _quadrature(ratio: Ratio) -> tuple[Floats, Floats]:
-    positive = np.concatenate(ratio.b)
-    positive = positive[positive > 0]
-    if not positive.size:
-        return np.zeros(1), np.array([1 / ratio.b0 if ratio.b0 else 0.0])
-    least = ratio.b0 or positive.min()
-    most = ratio.b0 + sum(b.max() for b in ratio.b)
-    points = np.exp(np.arange(math.log(1e-5 / most), math.log(36 / least) + _STEP, _STEP))
+def _centred(ratio: Ratio) -> tuple[Ratio, float]:
+    """Rescale so that b lies between 1 / span and span. The span is 0 if b is constant."""
+    steps = np.concatenate(ratio.b)
+    unit, span = ratio.b0 or 1.0, 0.0
+    if steps.any():
+        least = math.sqrt(ratio.b0 or steps[steps > 0].min())
+        most = math.sqrt(ratio.b0 + sum(b.max() for b in ratio.b))
+        unit, span = least * most, most / least
+    a, b = [x / unit for x in ratio.a], [x / unit for x in ratio.b]
+    return ratio._replace(a0=ratio.a0 / unit, b0=ratio.b0 / unit, a=a, b=b), span
+
+
+def _quadrature(span: float) -> tuple[Floats, Floats]:
+    points = np.exp(np.arange(math.log(1e-5 / span), math.log(36 * span) + _STEP, _STEP))
     # Below the first point exp(-tb) is a straight line, so one more point stands for all of those.
     tail_point, tail_weight = points[0] / (math.exp(_STEP) + 1), points[0] / math.expm1(_STEP)
     return np.append(points, tail_point), _STEP * np.append(points, tail_weight)
 
 
 def _masses_at(ratio: Ratio, points: Floats, weights: Floats) -> list[Floats]:
-    decays = [
-        np.exp(np.multiply.outer(-b, points)) * allowed[:, None]
-        for b, allowed in zip(ratio.b, ratio.allowed, strict=True)
-    ]
+    with np.errstate(over="ignore"):
+        decays = [
+            np.exp(np.multiply.outer(-b, points)) * allowed[:, None]
+            for b, allowed in zip(ratio.b, ratio.allowed, strict=True)
+        ]
     # Pairs are arrays with axes (sum or a-weighted sum, tally, point).
     pair = np.zeros((2, len(ratio.weights), len(points)))
     pair[0] = ratio.weights[:, None]

@@ -53,6 +53,7 @@ class SituationTable(NamedTuple):
     unsaid: tuple[int, ...]
     rows: Floats
     conceivable: list[NDArray[np.bool_]]
+    may_cancel: bool
 
     def allows(self, states: list[Indices]) -> NDArray[np.bool_]:
         """Which cases can arise, for members with these states in each group."""
@@ -108,7 +109,8 @@ class ReasonTables:
                 allowed.any(axis=1 + scope.index(self.decision)).reshape(len(each), -1)
             )
         options = model.sizes[self.decision]
-        return SituationTable(tuple(unsaid), rows.reshape(count, -1, options), conceivable)
+        rows = rows.reshape(count, -1, options)
+        return SituationTable(tuple(unsaid), rows, conceivable, bool(rows.min() < 0 < rows.max()))
 
     def case_weights(self, table: SituationTable, situation: States) -> Floats:
         """The probability of each case in the situation; all zero if that is impossible."""

@@ -10,12 +10,12 @@ import pandas as pd
 from whynet.graphs.decision_network import DecisionNetwork
 from whynet.graphs.display import notebook_html
 from whynet.graphs.errors import LimitError, WhynetError, check_count, listing, look_up
-from whynet.graphs.names import Name
+from whynet.graphs.names import Name, as_name, as_situation
 from whynet.graphs.slots import Edge
 from whynet.graphs.space import ExplanationSpace
 from whynet.graphs.tables import Floats
 
-from ..decisions.choice import Given, as_situation
+from ..decisions.choice import Given
 from .candidates import Candidates, Named
 from .observations import Observation, check_names
 from .picks import Picks
@@ -86,7 +86,10 @@ class Explanations:
         return self.table["posterior"]
 
     def top(self, k: int = 10) -> pd.DataFrame:
-        """The `k` most probable explanations; after sampling, the best that a search could find."""
+        """The `k` most probable explanations; after sampling, the best that a search could find.
+
+        In a large space, explanations of probability zero are left out.
+        """
         check_count("k", k, 1)
         if k > MAX_TOP and self.size > MAX_TABLE:
             raise LimitError(f"top gives at most {MAX_TOP:,} explanations. Use marginals.")
@@ -118,7 +121,7 @@ class Explanations:
         Past 2,000,000 explanations this is sampled. The largest standard error is then in the
         Series' name, and all of them are in ``attrs["error"]``.
         """
-        candidates = self._candidates
+        candidates, decision = self._candidates, as_name(decision, "The decision")
         situation = {**(candidates.space.given if candidates.space else {}), **as_situation(given)}
         check_names([Observation({decision: 0}, situation, 1)], candidates.networks)
         states = (net.states(decision) for net in candidates.networks.values())
@@ -162,6 +165,8 @@ class Explanations:
         """
         from .plots import PLOTS
 
+        if k is not None:
+            check_count("k", k, 1)
         return look_up(kind, PLOTS, "kind of plot")(self, k, ax, **options)
 
     @property

@@ -5,7 +5,6 @@ one of five sections to sit in. The explanations differ in what they believed ab
 """
 
 from itertools import permutations
-from math import exp
 
 import pandas as pd
 
@@ -13,6 +12,7 @@ import whynet as wn
 from whynet.graphs.names import Name
 
 from . import published
+from .seating import decay
 
 STAGES = {"A": 1, "B": 3, "C": 5}  # the section that each stage faces
 SECTIONS = (1, 2, 3, 4, 5)
@@ -39,11 +39,12 @@ def space(k: float = DEFAULT_K) -> wn.ExplanationSpace:
     >>> result.marginals.loc["Clown"].idxmax()
     'believed B'
     """
+    closeness = decay(k)
     base = wn.DecisionNetwork()
     base.add_chance("Clown", STAGES, table=[1 / 3] * 3)
     base.add_chance("Magician", STAGES, ["Clown"], lambda x: {y: 0.5 for y in STAGES if y != x})
     base.add_decision("Section", SECTIONS)
-    base.add_utility("Utility", ["Clown", "Section"], lambda x, at: exp(-k * abs(STAGES[x] - at)))
+    base.add_utility("Utility", ["Clown", "Section"], lambda x, at: closeness(abs(STAGES[x] - at)))
     family = wn.ExplanationSpace(base)
     for performer in ("Clown", "Magician"):
         family.add_knowledge(performer, beliefs=STAGES, knew=False)

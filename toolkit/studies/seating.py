@@ -1,5 +1,6 @@
 """Why did X sit there? The task, models and data of Piergiovanni & Jern (2015)."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations, product
@@ -15,7 +16,6 @@ from whynet.decisions import PowerMean
 from whynet.explanation import NoPosteriorError, ReasonCountPrior
 from whynet.graphs.errors import listing, look_up
 from whynet.graphs.names import Name
-from whynet.graphs.tables import Floats
 
 from . import published
 
@@ -42,13 +42,13 @@ TABLE_1 = (
 # The complexities in the authors' public analysis, which do not follow from their Eq. 1.
 RECORDED_PRIOR = ReasonCountPrior({1: 1 / 88, 2: 1 / 182, 3: 1 / 308})
 
-Closeness = Callable[[Floats], Floats]
+Closeness = Callable[[float], float]
 
 
 def decay(k: float) -> Closeness:
     """Eq. 3: closeness is exp(-k·distance)."""
     _check_parameter("k", k)
-    return lambda distance: np.exp(-k * distance)
+    return lambda distance: math.exp(-k * distance)
 
 
 def boundary(reach: float, sharpness: float) -> Closeness:
@@ -56,9 +56,9 @@ def boundary(reach: float, sharpness: float) -> Closeness:
     _check_parameter("reach", reach, may_be_zero=False)
     _check_parameter("sharpness", sharpness, may_be_zero=False)
 
-    def closeness(distance: Floats) -> Floats:
+    def closeness(distance: float) -> float:
         with np.errstate(over="ignore"):
-            return 1 / (1 + (distance / reach) ** sharpness)
+            return float(1 / (1 + np.power(distance / reach, sharpness)))
 
     return closeness
 
@@ -103,7 +103,7 @@ def space(
     """Figure 1b: for each seated person, X wants to be near, wants to be far, or does not care.
 
     Seats are numbered from 1, and the decision is called "Seat". "Near" is worth exp(-k·distance),
-    or your own `closeness` of an array of distances; "far" is worth 1 minus that.
+    or your own `closeness` of the distance; "far" is worth 1 minus that.
 
     >>> from whynet.studies import seating
     >>> wn.complexity(seating.space().member("Near A, Far B"))
@@ -119,7 +119,11 @@ def space(
     base.add_utility("Utility")
     base.nodes["Seat"]["label"], base.nodes["Utility"]["label"] = "X's seat", "X's utility"
     family = wn.ExplanationSpace(base, given={places[x]: seated[x] for x in seated})
-    near = (closeness or decay(k))(np.abs(np.subtract.outer(row, free)).astype(float))
+    if not callable(closeness := closeness or decay(k)):
+        raise wn.WhynetError(f"closeness must be a function of distance, not {closeness!r}.")
+    near = np.array([closeness(float(x)) for x in range(seats)])[
+        np.abs(np.subtract.outer(row, free))
+    ]
     for person, place in places.items():
         family.add_reasons(person, [place, "Seat"], {"near": near, "far": 1 - near})
     return family
@@ -140,7 +144,7 @@ def predict(
     "graded", takes `reach` and `sharpness`, and scores each explanation from 0 to 1 by itself.
 
     The `explanations` are those of Table 1 if A, B and C are seated, and otherwise all that name
-    up to three people.
+    up to three people, or fewer if that would make over 10,000 of one length.
 
     >>> from whynet.studies import seating
     >>> seating.predict(chosen=4, model="published").nlargest(2).round(3).to_dict()
@@ -231,9 +235,10 @@ def coverage(model: str = "graded", **parameters: float) -> pd.DataFrame:
 def _usual_explanations(seated: Mapping[Name, int]) -> list[str]:
     if set(SEATED) <= set(seated):
         return list(TABLE_1)
+    counts = [m for m in (1, 2, 3) if 2**m * math.comb(len(seated), m) <= 10_000]
     return [
         ", ".join(f"{wish} {person}" for wish, person in zip(wishes, people, strict=True))
-        for count in (1, 2, 3)
+        for count in counts
         for people in combinations(seated, count)
         for wishes in product(("Near", "Far"), repeat=count)
     ]

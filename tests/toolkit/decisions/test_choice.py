@@ -124,3 +124,33 @@ def test_power_mean(power):
         expected = np.mean(reasons**power, axis=0) ** (1 / power)
     values = wn.expected_utilities(lunch(*reasons), "Lunch", combine=PowerMean(power))
     assert values.tolist() == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_given_choice_is_evidence_of_what_the_agent_saw():
+    net = wn.DecisionNetwork()
+    net.add_chance("Rain", [0, 1], table=[0.7, 0.3])
+    net.add_decision("Coat", [0, 1, "cape"], knows=["Rain"])
+    net.add_decision("Boots", [0, 1], knows=["Rain", "Coat"])
+    net.add_utility("Dry", ["Rain", "Coat", "Boots"], lambda r, c, b: (r == c) + (r == b))
+    assert wn.choice_probabilities(net, "Boots", {"Coat": 1}, "maximizing").tolist() == [0, 1]
+    never_chosen = wn.choice_probabilities(net, "Boots", {"Coat": "cape"}, "maximizing")
+    assert never_chosen.tolist() == pytest.approx([0.7, 0.3])
+    both, first, second = (
+        wn.explain({"net": net}, chose, given, "softmax").evidence
+        for chose, given in [
+            ({"Coat": 1, "Boots": 0}, {}),
+            ({"Coat": 1}, {}),
+            ({"Boots": 0}, {"Coat": 1}),
+        ]
+    )
+    assert both == pytest.approx(first * second)
+
+
+def test_the_agent_does_not_foresee_its_own_false_belief():
+    net = wn.DecisionNetwork()
+    net.add_chance("Weather", ["dry", "rain"], table=[0.5, 0.5])
+    net.add_decision("Go", ["stay", "go"])
+    net.add_decision("Umbrella", ["leave", "take"], ["Go"], believes={"Weather": "dry"})
+    net.add_utility("U", ["Go", "Weather", "Umbrella"], [np.full((2, 2), 6), 10 * np.eye(2)])
+    assert wn.expected_utilities(net, "Go").tolist() == pytest.approx([6, 10])
+    assert (wn.solve(net).choice("Go"), wn.solve(net).expected_utility) == ("go", 5)

@@ -178,3 +178,22 @@ def test_value_of_information_and_control():
     with pytest.raises(wn.WhynetError, match="not settled before Test"):
         wn.value_of_information(net, "Result", "Test")
     assert net == oil_wildcatter()
+
+
+def test_recall_follows_the_order_of_decisions_however_late_their_parents_came():
+    net = wn.DecisionNetwork()
+    net.add_decision("First", [0, 1])
+    net.add_decision("Second", [0, 1])
+    net.add_chance("Coin", [0, 1], table=[0.5, 0.5])
+    net.add_edge("Coin", "First")
+    net.add_utility("U", ["Coin", "Second"], np.eye(2))
+    assert wn.solve(net, recall=True).expected_utility == 1
+
+
+def test_a_belief_that_the_agent_could_see_to_be_false_is_refused():
+    net = umbrella()
+    net.add_edge("Weather", "Umbrella", believed="dry")
+    assert wn.solve(net).expected_utility == pytest.approx(70)
+    net.set_table("Forecast", {"dry": "fair", "rain": "grim"})
+    with pytest.raises(wn.WhynetError, match="beliefs cannot hold"):
+        wn.solve(net)

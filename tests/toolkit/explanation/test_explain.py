@@ -171,3 +171,13 @@ def test_complexity_of_causal_and_pgmpy_networks():
     net.add_chance("Season", ["wet", "dry", "mild"], table=[0.2, 0.3, 0.5])
     net.add_chance("Rain", [0, 1], ["Season"], [[0.1, 0.9], [0.9, 0.1], [0.5, 0.5]])
     assert wn.complexity(net) == wn.complexity(net.to_pgmpy()) == 3 + 6
+
+
+def test_frames_are_joined_by_index_and_an_empty_cell_is_unobserved():
+    chose = pd.DataFrame({"Umbrella": ["take", "leave", "take"]})
+    given = pd.DataFrame({"Forecast": ["grim", "fair", None]})
+    situations = [{"Forecast": "grim"}, {"Forecast": "fair"}, {}]
+    expected = wn.explain(two_accounts(), chose.to_dict("records"), situations).evidence
+    assert wn.explain(two_accounts(), chose, given[::-1]).evidence == pytest.approx(expected)
+    with pytest.raises(wn.WhynetError, match="same index"):
+        wn.explain(two_accounts(), chose, given.set_axis(list("abc")))

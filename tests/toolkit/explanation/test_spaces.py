@@ -129,8 +129,10 @@ def lunch(costs, base=None):
         lunch([[-1, 0, 2], [3, -2, 1], [0, 0, 0], [1, 1, -1]], base=[1, 2, 5]),
         lunch([[0, 0, 0], [0, 0, 0], [1, 2, 0], [0, 0, 3]]),
         lunch([[1e-12, 2e-12, 0], [1e12, 0, 3e12], [1, 1, 1], [1, 1, 1]]),
+        lunch([[-0.1, 0, 0], [-0.2, 0, 0], [1, 2, 3]], base=[0.3, 0, 0]),
+        lunch([[9e-320, 1e-320, 0], [8e-30, 1e-30, 0], *[[i, 2, 3] for i in range(1, 5)]]),
     ],
-    ids=["costs", "indifference", "scales and ties"],
+    ids=["costs", "indifference", "scales and ties", "cancelling", "tiny"],
 )
 def test_awkward_utilities(space, method):
     assert check(space, {"Lunch": "soup"}, method=method)
@@ -282,3 +284,23 @@ def test_limits(monkeypatch):
         wn.explain(space, chose, rule="softmax", method="factorize")
     monkeypatch.setattr(tally, "MAX_TALLIES", 1)
     assert check(seating.space(), {"Seat": 2})
+
+
+@pytest.mark.usefixtures("_small_blocks")
+def test_reasons_that_cancel_tie_with_zero():
+    space = lunch([[0.3, 0, 0], [-0.1, 0, 0], [0, 1, 0], [-0.2, 0, 0], [0.1, 0, 0], [0.2, 0, 0]])
+    for lunches in ("soup", "salad"):
+        assert check(space, {"Lunch": lunches}, rule="maximizing")
+
+
+def test_too_many_cases_of_what_the_agent_saw_are_refused():
+    net = wn.DecisionNetwork()
+    for i in range(18):
+        net.add_chance(i, [0, 1], table=[0.5, 0.5])
+    net.add_decision("D", [0, 1], knows=range(18))
+    net.add_utility("U")
+    space = wn.ExplanationSpace(net)
+    for i in range(18):
+        space.add_reason(f"Matches {i}", [i, "D"], np.eye(2))
+    with pytest.raises(wn.LimitError, match="in given"):
+        wn.explain(space, {"D": 0})
