@@ -117,7 +117,7 @@ class Proportional(Raw):
         utilities = self.admit(utilities)
         total = utilities.sum(axis=-1, keepdims=True)
         uniform = np.full_like(utilities, 1 / utilities.shape[-1])
-        return np.divide(utilities, total, out=uniform, where=total > 0)
+        return np.asarray(np.divide(utilities, total, out=uniform, where=total > 0))
 
     def of_sums(self, first: Floats, second: Floats, chosen: int) -> Floats:
         if _may_be_negative(first, second):
