@@ -1,5 +1,16 @@
 """Sphinx settings. Every page with code is executed, and any warning fails the build."""
 
+import os
+import tempfile
+from pathlib import Path
+
+# Pages run in an IPython profile of their own, which draws figures sharp enough for any screen.
+_ipython = tempfile.TemporaryDirectory()
+_profile = Path(_ipython.name, "profile_default")
+_profile.mkdir()
+(_profile / "ipython_kernel_config.py").write_text('c.InlineBackend.figure_formats = {"retina"}')
+os.environ["IPYTHONDIR"] = _ipython.name
+
 project = "whynet"
 author = "The whynet contributors"
 copyright = "2027, the whynet contributors"

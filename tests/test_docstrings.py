@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import pkgutil
+import re
 from pathlib import Path
 
 import pytest
@@ -40,4 +41,4 @@ def test_every_public_name_has_an_example_and_is_in_the_manual():
     page = (Path(__file__).parents[1] / "docs/reference/api.md").read_text(encoding="utf-8")
     names = public_names()
     assert [name for name, value in names.items() if ">>>" not in value.__doc__] == []
-    assert [name for name in names if f":: {name}\n" not in page] == []
+    assert [name for name in names if not re.search(rf":: {name}\b", page)] == []

@@ -164,3 +164,6 @@ def _name_bars(ax: Axes, names: list[str], horizontal: bool) -> None:
         slant_if_crowded(ax, name_ticks(ax.xaxis, names, CATEGORY_WIDTH // 2))
         ax.set_xlim(-0.6, len(names) - 0.4)
     ax.tick_params(axis="y" if horizontal else "x", length=0, pad=5)
+    if (ax.get_xscale() if horizontal else ax.get_yscale()) == "linear":
+        # Steps of 2.5 take one more digit, and the numbers then run into each other.
+        ax.locator_params(axis="x" if horizontal else "y", steps=[1, 2, 5, 10])

@@ -95,6 +95,27 @@ def complexity(size, rng):
     return Race(f"{len(net)} nodes", lambda: wn.complexity(net), peer, theirs, int.__eq__)
 
 
+@benchmark("Expected utilities")
+def expected_utilities(size, rng):
+    import pyagrum.influence_diagram as gum_diagrams
+
+    net = tangle(rng, {"small": 8, "usual": 40, "large": 200}[size], 1, 3)
+    (decision,) = net.nodes_of("decision")
+    (known,) = net.parents(decision)
+    diagram = to_pyagrum(net)
+
+    def theirs():
+        inference = gum_diagrams.ShaferShenoyLIMIDInference(diagram)
+        inference.addEvidence(known, 0)
+        inference.makeInference()
+        return inference.MEU()["mean"]
+
+    def ours():
+        return wn.expected_utilities(net, decision, {known: 0}).max()
+
+    return Race(f"{len(net)} nodes", ours, "pyAgrum", theirs, close)
+
+
 @benchmark("Solve, textbook", sizes=["small"])
 def textbook(size, rng):
     return against_pyagrum("the oil wildcatter", oil_wildcatter())

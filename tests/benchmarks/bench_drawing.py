@@ -1,10 +1,13 @@
 """Drawing a decision network, from the graph to the finished file's bytes."""
 
 import io
+import tempfile
+from pathlib import Path
 
 import networkx as nx
 import pygraphviz
 from case import Race, benchmark
+from commands import whynet
 from matplotlib.figure import Figure
 
 import whynet as wn
@@ -67,3 +70,11 @@ def as_svg(size, rng):
         with_graphviz,
         lambda *pictures: same_names(net)(*map(svg_texts, pictures)),
     )
+
+
+@benchmark("Command: whynet draw", sizes=["usual"])
+def draw_command(size, rng):
+    folder = Path(tempfile.mkdtemp())
+    wn.write_network(random_decision_network(NODES[size], rng), folder / "net.json")
+    arguments = "draw", folder / "net.json", "-o", folder / "net.pdf"
+    return Race(f"{NODES[size]} nodes, to PDF", lambda: whynet(*arguments))

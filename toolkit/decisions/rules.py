@@ -146,27 +146,18 @@ class Maximizing(_BuiltIn):
     """1 for every best option and 0 for the others."""
 
     def __call__(self, utilities: Floats) -> Floats:
-        return self._is_best(utilities, utilities.max(axis=-1, keepdims=True))
+        best = utilities.max(axis=-1, keepdims=True)
+        return np.asarray(utilities >= best - TIE * np.abs(best), dtype=float)
 
     def of_sums(self, first: Floats, second: Floats, chosen: int) -> Floats:
-        columns = np.ascontiguousarray(second.T)
-        own = _all_sums(first[:, chosen], columns[chosen])
-        values = np.zeros_like(own)
-        # Most explanations fail against the few strongest rivals; only the rest meet all options.
-        alive = np.ones(own.shape, dtype=bool)
-        for rival in np.argsort(-first.mean(axis=0) - second.mean(axis=0))[:4]:
-            alive &= own >= self._bar(_all_sums(first[:, rival], columns[rival]))
-        rows, places = np.nonzero(alive)
-        best = (first.T.take(rows, axis=1) + columns.take(places, axis=1)).max(axis=0)
-        values[rows, places] = self._is_best(own[rows, places], best)
-        return values
-
-    def _is_best(self, utilities: Floats, best: Floats) -> Floats:
-        return (utilities >= self._bar(best)).astype(float)
-
-    @staticmethod
-    def _bar(best: Floats) -> Floats:
-        return np.asarray(best - TIE * np.abs(best))
+        # The choice beats a rival if its lead in one part makes up for its lag in the other.
+        own_first, own_second = first[:, chosen], second[:, chosen]
+        leads = own_first + TIE * np.abs(own_first) - first.T
+        lags = second.T - own_second - TIE * np.abs(own_second)
+        best = np.ones((len(first), len(second)), dtype=bool)
+        for rival in np.flatnonzero(leads.min(axis=1) < lags.max(axis=1)):
+            best &= leads[rival, :, None] >= lags[rival]
+        return best.astype(float)
 
 
 class Softmax(_BuiltIn):
