@@ -30,7 +30,7 @@ def section() -> Section:
     )
     viz.shared_legend(figure)
     return Section(
-        "Beliefs as explanations (Jern, Derrow-Pinion & Piergiovanni 2021)",
+        "Beliefs as explanations (Jern, Derrow-Pinion & Piergiovanni, 2021)",
         [
             "A clown, a magician and an acrobat each take one of three stages, and somebody who "
             "likes clowns picks one of five sections. People rated 13 explanations that differ in "

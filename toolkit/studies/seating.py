@@ -82,7 +82,7 @@ MODELS = {
     "graded": _Account(
         {"rule": "raw", "prior": "flat", "combine": PowerMean(0)},
         boundary,
-        {"reach": 2.56, "sharpness": 6.7},  # fitted to `ratings`
+        {"reach": 2.57, "sharpness": 6.7},  # fitted to `ratings`
         "likelihood",
     ),
 }

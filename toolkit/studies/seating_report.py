@@ -12,11 +12,11 @@ from . import seating, seating_figures
 
 # As printed in the paper: each model's correlation and best k.
 _IN_THE_PAPER = {
-    "printed": (math.nan, math.nan),
-    "published": (0.84, 0.249),
-    "maximizing": (0.53, 0.245),
-    "simplicity": (0.02, 0.249),
-    "utility": (0.34, 0.253),
+    "printed": ("", math.nan),
+    "published": ("0.84", 0.249),
+    "maximizing": ("0.53", 0.245),
+    "simplicity": ("0.02", 0.249),
+    "utility": ("0.34", 0.253),
 }
 _TITLES = {
     "published": "Decision net model",
@@ -53,7 +53,7 @@ def section() -> Section:
     space = seating.space()
     lengths = [wn.complexity(space.member(seating.TABLE_1[i])) for i in (0, 5, 11)]
     return Section(
-        "Explaining a choice of seat (Piergiovanni & Jern 2015)",
+        "Explaining a choice of seat (Piergiovanni & Jern, 2015)",
         [
             "A, B and C sit in seats 1, 5 and 9, and X takes seat 2, 3 or 4. People rated 13 "
             "explanations of the choice. Each explanation is a decision network, scored by how "
@@ -79,7 +79,8 @@ def section() -> Section:
             "The ratings here are from the 89 people in the authors' public data, where the "
             "paper's text implies 105. In the maximizing model all tied seats count as best. No "
             "listed explanation makes seat 3 best, so that model scores zero throughout "
-            "condition 2. Neither it nor the simplicity model has a k that the data could fit.",
+            "condition 2. It changes with k only in steps, and the simplicity model not at all, so "
+            "neither is refitted.",
             FigureBlock(
                 "seating_figure_2",
                 "Figure 2. People's ratings (bars, ± one standard error) and the published "

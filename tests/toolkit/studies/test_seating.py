@@ -49,7 +49,7 @@ def test_the_default_model_is_the_fitted_one_and_predicts_unseen_conditions():
 
 
 def test_the_default_model_in_closed_form_on_another_layout():
-    near = 1 / (1 + (np.array([2, 5]) / 2.56) ** 6.7)
+    near = 1 / (1 + (np.array([2, 5]) / 2.57) ** 6.7)
     scores = seating.predict(seats=12, seated={"Ann": 2, "Bo": 9}, chosen=4)
     assert len(scores) == 8
     assert scores["Near Ann, Far Bo"] == pytest.approx(np.sqrt(near[0] * (1 - near[1])))
