@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,24 +10,19 @@ import pandas as pd
 from whynet.graphs.errors import WhynetError, check_count
 
 from ..learning import Learner, Trials
-from .agreement import (
-    FEWEST_ITEMS,
-    NoiseCeiling,
-    agreement,
-    correlation,
-    item_means,
-    item_numbers,
-    noise_ceiling,
-)
+from .agreement import NoiseCeiling, item_numbers, noise_ceiling
+from .baseline import BASELINES, baseline_for
 from .batches import Effort
-from .estimating import FEWEST_UNITS, hold_out
+from .estimating import hold_out
 from .fitted import Fit
 from .fitting import RESTARTS, RatingsSource, fit_objective, items_of
-from .likelihoods import LEAST_NOISE, RATINGS
+from .likelihoods import RATINGS
 from .model import Model
+from .objective import Objective
 from .optimiser import Array
 from .preparing import as_models, blaming, check_enough, collect, objective_for
-from .responses import PARTICIPANT, Responses, levels_of, which_response
+from .ranking import tabulate
+from .responses import Responses, column_of, levels_of, which_response
 from .showing import Shown
 
 if TYPE_CHECKING:
@@ -44,6 +39,10 @@ class Comparison(Shown):
     or else in half the BIC, and ``behind_se`` its standard error. ``means_r`` correlates the mean
     predictions (held out, if any) with the mean responses to the items; the `ceiling`, which is
     None without individual data, applies to that figure. `fits` holds each model's :class:`Fit`.
+
+    ``gain`` and ``gain_se`` give, in the same units, the lead over a baseline that knows nothing:
+    the mean rating, the share of yes answers, or a blind choice. Holding out high responses lowers
+    the others' mean, so without a gain a negative held-out correlation is an artefact, and is NaN.
 
     >>> from whynet.studies import contingency
     >>> rules = {name: contingency.model(name) for name in ["delta_p", "ei"]}
@@ -62,6 +61,11 @@ class Comparison(Shown):
     def best(self) -> str:
         """The name of the model that comes first."""
         return str(self.table.index[0])
+
+    @property
+    def beats_baseline(self) -> bool:
+        """Whether some model gains more than two standard errors on the baseline."""
+        return bool((self.table["gain"] > 2 * self.table["gain_se"].fillna(0)).any())
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -96,14 +100,19 @@ class Comparison(Shown):
 
     @property
     def heading(self) -> str:
-        """What was fitted, and how the models are ranked."""
+        """What was fitted, and how the models are ranked, or that none explains anything."""
         fit = self.fits[self.best]
         groups = "" if fit.by is None else f" by {fit.by}"
         ranking = "BIC"
         if self.cross_validated_by is not None:
             measure = "RMSE" if fit.kind == RATINGS.name else "log-likelihood"
             ranking = f"held-out {measure} ({self.folds} folds by {self.cross_validated_by})"
-        return f"Fitted to {fit.n:,} {fit.kind}{groups}, ranked by {ranking}"
+        if self.beats_baseline:
+            return f"Fitted to {fit.n:,} {fit.kind}{groups}, ranked by {ranking}"
+        return (
+            f"No model explains these {fit.n:,} {fit.kind}{groups}. Judged by {ranking}, none does "
+            f"clearly better than {BASELINES[fit.kind]}, so there is no winner"
+        )
 
     def plot(self, ax: "Axes | None" = None, show: str | None = None) -> "Axes":
         """Draw ``show="r"``, under the noise ceiling, or ``"behind"``; r if there are items."""
@@ -167,20 +176,22 @@ def compare(
     if items is None:
         columns = items_of(data, responses, named, list(objectives.values()))
     else:
-        columns = [items] if isinstance(items, str) else list(items)
+        columns = list(items) if pd.api.types.is_list_like(items) else [items]
     item = item_numbers(responses.table, columns)
-    fits = {}
-    for name, objective in objectives.items():
+
+    def fitted(name: str, objective: Objective, resamples: int) -> Fit:
         with blaming(name):
-            fits[name] = result = fit_objective(
-                objective, responses, columns, bootstrap, effort, name
-            )
-            if fold is not None:
-                expected, density = hold_out(objective, fold, effort, name)
-                more = result.predictions.assign(held_out=expected, held_out_log_likelihood=density)
-                fits[name] = replace(result, predictions=more)
+            result = fit_objective(objective, responses, columns, resamples, effort, name)
+            if fold is None:
+                return result
+            expected, density = hold_out(objective, fold, effort, name)
+        more = result.predictions.assign(held_out=expected, held_out_log_likelihood=density)
+        return replace(result, predictions=more)
+
+    fits = {name: fitted(name, objective, bootstrap) for name, objective in objectives.items()}
+    baseline = fitted("the baseline", baseline_for(responses), 0)
     return Comparison(
-        _tabulate(fits, responses, item, _compared_units(responses, cross_validate)),
+        tabulate(fits, baseline, responses, item, cross_validate),
         fits,
         noise_ceiling(responses.table, responses.observed, item, seed),
         cross_validate,
@@ -192,6 +203,7 @@ def compare(
 def _deal(responses: Responses, column: str, folds: int, seed: int) -> Array:
     """Return the fold of each row."""
     check_count("folds", folds, 2)
+    column_of(responses.table, column, "to cross-validate by")
     if column == responses.by:
         raise WhynetError(
             f"A fit by {column} cannot predict another {column}. "
@@ -212,48 +224,3 @@ def _fewest_left(responses: Responses, fold: Array) -> Array:
     held = pd.DataFrame({"group": responses.group[first], "fold": fold[first]}).value_counts()
     left: Array = responses.counts - held.groupby(level="group").max().to_numpy()
     return left
-
-
-def _tabulate(
-    fits: Mapping[str, Fit], responses: Responses, item: Array, unit: Array
-) -> pd.DataFrame:
-    rows, scores = {}, {}
-    observed = responses.observed
-    for name, fit in fits.items():
-        figures = ("n", "k", "undefined", "log_likelihood", "aic", "bic", "r", "rmse")
-        row: dict[str, Any] = {figure: getattr(fit, figure) for figure in figures}
-        if "held_out_log_likelihood" in fit.predictions:
-            expected = fit.predictions["held_out"].to_numpy()
-            density = fit.predictions["held_out_log_likelihood"].to_numpy()
-            row["held_out_log_likelihood"] = density.sum()
-            row["held_out_r"], row["held_out_rmse"] = (x[0] for x in agreement(observed, expected))
-            if responses.likelihood is RATINGS:
-                # A fold's own noise estimate would make the ranking turn on its overconfidence.
-                noise = max(row["held_out_rmse"], LEAST_NOISE * observed.std())
-                density = RATINGS.log_likelihood(expected, observed, noise)
-            row["behind"] = density.sum()
-        else:
-            expected, density = fit.predictions[["predicted", "log_likelihood"]].to_numpy().T
-            row["behind"] = -fit.bic / 2
-        means = item_means(item, observed), item_means(item, expected)
-        row["means_r"] = correlation(*means) if len(means[0]) >= FEWEST_ITEMS else np.nan
-        rows[name], scores[name] = row, np.bincount(unit, density)
-    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
-    table = table.sort_values("behind", ascending=False, kind="stable")
-    score = table.pop("behind")
-    with np.errstate(invalid="ignore"):  # a held-out response can have a probability of 0
-        table["behind"] = score.iloc[0] - score
-        gaps = [scores[table.index[0]] - scores[name] for name in table.index]
-        table["behind_se"] = [np.sqrt(len(gap) * pd.Series(gap).var(skipna=False)) for gap in gaps]
-    table["flags"] = ["; ".join(fits[name].flags) for name in table.index]
-    return table
-
-
-def _compared_units(responses: Responses, held_out: str | None) -> Array:
-    """Number the independent parts: people, or else what was held out, or else the responses."""
-    for column in (PARTICIPANT, held_out):
-        if column in responses.table:
-            codes, levels = levels_of(responses.table, column, "for the standard errors")
-            if len(levels) >= FEWEST_UNITS:
-                return codes
-    return responses.response

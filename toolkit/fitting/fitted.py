@@ -11,13 +11,14 @@ from .estimating import Estimated
 from .likelihoods import CHOICES
 from .objective import Objective
 from .optimiser import Array
-from .responses import Responses
+from .responses import Responses, making_way
 from .showing import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 ON_BOUND, FLAT, NOT_CONVERGED = "on a bound", "flat", "not converged"
+ADDED_COLUMNS = ("observed", "predicted", "log_likelihood", "held_out", "held_out_log_likelihood")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -166,7 +167,8 @@ def assemble(
         label = responses.by if responses.by not in [*statistics, *estimates] else "group"
         statistics.insert(0, label, responses.labels)
         estimates.insert(0, label, responses.labels.repeat(len(names)))
-    predictions = responses.table.assign(
+    moved = making_way(responses.table, ADDED_COLUMNS)
+    predictions = responses.table.rename(columns=moved).assign(
         observed=responses.observed, predicted=found.expected, log_likelihood=found.log_likelihood
     )
     r, rmse = agreement(responses.observed, found.expected)
@@ -184,5 +186,5 @@ def assemble(
         float(rmse[0]),
         responses.likelihood.name,
         responses.by,
-        items,
+        items and [moved.get(name, name) for name in items],
     )

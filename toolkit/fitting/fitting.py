@@ -13,7 +13,7 @@ from .batches import MOST_FITS, Effort
 from .estimating import estimate, independent_units, intervals
 from .fitted import Fit, assemble
 from .learners import is_learner
-from .likelihoods import RATINGS
+from .likelihoods import PREDICTIONS, RATINGS
 from .model import Model
 from .objective import Objective
 from .preparing import as_models, collect, objective_for
@@ -79,7 +79,13 @@ def fit(
     responses = collect(data, likelihood, source, by, participant, models)
     objective = objective_for(models[""], data, responses)
     items = items_of(data, responses, models, [objective])
-    return fit_objective(objective, responses, items, bootstrap, effort, "the model")
+    result = fit_objective(objective, responses, items, bootstrap, effort, "the model")
+    if result.undefined == result.n:
+        advice = "ΔP and power, for one, need trials with and without the cause. Use another model."
+        if likelihood is PREDICTIONS:
+            advice = "A learner of your own must return predictions, beside its strengths."
+        raise WhynetError(f"The model is undefined for every one of the {result.kind}. {advice}")
+    return result
 
 
 def fit_objective(
@@ -94,11 +100,6 @@ def fit_objective(
     check_count("bootstrap", bootstrap, 0)
     check_count("bootstrap times the groups", bootstrap * len(responses.labels), 0, MOST_FITS)
     found = estimate(objective, effort, label)
-    if found.undefined.all():
-        raise WhynetError(
-            f"The model is undefined for every one of the {responses.likelihood.name}. A learner "
-            "of your own must return predictions, beside its strengths, to be fitted to them."
-        )
     unit = independent_units(responses) if bootstrap else np.empty(0)
     ends = intervals(objective, found.points, unit, bootstrap, effort, label)
     return assemble(objective, responses, found, ends, items)

@@ -122,12 +122,17 @@ def _planned(
 
 
 def _check_truth(truth: Truth, objectives: Mapping[str, Objective]) -> None:
+    if not isinstance(truth, Mapping):
+        raise WhynetError(f"truth must map parameters to values or ranges, not {truth!r:.80}.")
     known = dict.fromkeys(name for objective in objectives.values() for name in objective.names)
     if unknown := [name for name in truth if name not in known]:
         raise WhynetError(
             f"truth names {listing(unknown)}. The fits estimate {listing(known, 30)}."
         )
     check_fixed({name: x for name, x in truth.items() if not isinstance(x, Parameter)})
+    noise = truth.get(NOISE, 0)
+    if (noise.low if isinstance(noise, Parameter) else noise) < 0:
+        raise WhynetError(f"The true {NOISE} must be 0 or more, not {noise}.")
 
 
 @np.errstate(all="ignore")

@@ -1,5 +1,6 @@
 """What people did, as one checked table sorted into the groups that are fitted apart."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,11 +66,20 @@ def column_of(table: pd.DataFrame, name: Any, purpose: str) -> "pd.Series[Any]":
     found = sum(isinstance(name, str | int) and name == column for column in table.columns)
     if found != 1:
         raise WhynetError(
-            f"The data need one column {name!r} {purpose}, and have {found}. "
+            f"The data need one column {name!r:.80} {purpose}, and have {found}. "
             f"Their columns are {listing(table.columns, 30)}."
         )
     column: pd.Series[Any] = table[name]
     return column
+
+
+def making_way(table: pd.DataFrame, names: Iterable[str]) -> dict[Any, str]:
+    """Give new names to those of the user's columns that have one of these `names`."""
+    moved: dict[Any, str] = {name: name for name in names if name in table}
+    for name in moved:
+        while moved[name] in table:
+            moved[name] += " in data"
+    return moved
 
 
 def levels_of(table: pd.DataFrame, name: object, purpose: str) -> tuple[Array, "pd.Index[Any]"]:
@@ -95,6 +105,8 @@ def answered(table: pd.DataFrame, column: str, likelihood: Likelihood) -> pd.Dat
 def numbers_in(table: pd.DataFrame, column: str, likelihood: Likelihood) -> Array:
     """Return ratings as numbers, or predictions as 1 and 0."""
     cells = table[column]
+    if cells.dtype.kind in "mM":  # dates and durations would pass for numbers
+        cells = cells.astype(str)
     numbers = (
         pd.to_numeric(cells.astype(object), errors="coerce") if cells.dtype.kind == "O" else cells
     )

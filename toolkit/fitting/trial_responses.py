@@ -12,7 +12,7 @@ from ..learning import Trials
 from .keys import positions
 from .likelihoods import RATINGS, Likelihood
 from .optimiser import Array
-from .responses import PARTICIPANT, answered, column_of, numbers_in
+from .responses import PARTICIPANT, answered, column_of, making_way, numbers_in
 
 CONDITION, TRIAL, RATED, RATING = "condition", "trial", "rated_cause", "rating"
 
@@ -22,13 +22,33 @@ def trial_table(trials: Trials) -> pd.DataFrame:
     sequences = trials.sequences
     standard = {x: trials.keys[x].array.repeat(sequences.lengths) for x in trials.keys.columns}
     standard[TRIAL] = sequences.trial_numbers
-    people = trials.frame.get(PARTICIPANT) if trials.participant is None else None
+    people = _label_column(trials, PARTICIPANT) if trials.participant is None else None
     if people is not None and people.nunique() > 1:
         raise WhynetError(
             "The trials hold several participants but run on as one person's. "
             "Make them with participant='participant'."
         )
-    return trials.frame.assign(**standard)
+    return trials.frame.rename(columns=_displaced(trials)).assign(**standard)
+
+
+def _label_column(trials: Trials, name: str) -> "pd.Series[Any] | None":
+    """The user's column of this name, unless it is a cause or the effect."""
+    if name not in trials.frame or name in (*trials.causes, trials.effect):
+        return None
+    return column_of(trials.frame, name, "to label the trials")
+
+
+def _displaced(trials: Trials) -> dict[Any, str]:
+    """New names for the user's columns that have a standard name but another meaning."""
+    roles = {PARTICIPANT: trials.participant, CONDITION: trials.condition}
+    names = [
+        role
+        for role, name in roles.items()
+        if name not in (role, None) or _label_column(trials, role) is None
+    ]
+    numbers = _label_column(trials, TRIAL)
+    standard = numbers is not None and numbers.eq(trials.sequences.trial_numbers).all()
+    return making_way(trials.frame, names if standard else [*names, TRIAL])
 
 
 def trial_rows(table: pd.DataFrame, trials: Trials) -> Array:
@@ -55,14 +75,17 @@ def _runs(table: pd.DataFrame, trials: Trials) -> Array:
 
 def item_columns(trials: Trials, likelihood: Likelihood) -> list[Any]:
     """People answer the same question if these columns agree."""
-    asked = [RATED] if likelihood is RATINGS else trials.causes
-    conditions = [CONDITION] if CONDITION in [*trials.keys, *trials.frame] else []
-    return [*conditions, TRIAL, *asked]
+    moved = _displaced(trials)
+    asked = [RATED] if likelihood is RATINGS else [moved.get(x, x) for x in trials.causes]
+    grouped = CONDITION in trials.keys or _label_column(trials, CONDITION) is not None
+    return [*[CONDITION] * grouped, TRIAL, *asked]
 
 
 def response_table(trials: Trials, likelihood: Likelihood, source: Any) -> tuple[pd.DataFrame, Any]:
     """Return a row for each response, and the column that holds it."""
     table = trial_table(trials)
+    if isinstance(source, str):
+        source = _displaced(trials).get(source, source)
     if likelihood is not RATINGS:
         return table, source
     if isinstance(source, pd.DataFrame):
@@ -100,10 +123,9 @@ def _without_copies(table: pd.DataFrame, column: Any, trials: Trials) -> pd.Data
     run = _runs(table, trials)
     key = run * len(trials.causes) + table[RATED].cat.codes.to_numpy()
     length = trials.sequences.lengths[run]
-    if (np.bincount(key)[key] == length).all() and (
-        table[column].groupby(key).nunique() == 1
-    ).all():
-        return table.loc[table[TRIAL] == length]
+    on_every_trial = (np.bincount(key)[key] == length) & (length > 1)
+    if on_every_trial.any() and (table[column].groupby(key).nunique() == 1).all():
+        return table.loc[~pd.Index(key).duplicated(keep="last")]
     return table
 
 
@@ -114,16 +136,8 @@ def _joined(ratings: pd.DataFrame, table: pd.DataFrame, trials: Trials) -> pd.Da
         columns={x: role for role, x in _roles(trials).items() if role not in ratings}
     )
     run = _runs(ratings, trials)
-    trial = length = trials.sequences.lengths[run]
-    if TRIAL in ratings:
-        given = column_of(ratings, TRIAL, "for the trial")
-        trial = pd.to_numeric(given, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-        if (bad := ~((trial >= 1) & (trial <= length) & (trial % 1 == 0))).any():
-            raise WhynetError(
-                f"Row {ratings.index[bad][0]} of the ratings has trial {given[bad].tolist()[0]!r}. "
-                f"Give the number of trials seen before the rating, from 1 to {length[bad][0]}."
-            )
-    seen = table.iloc[trials.sequences.starts[run] + trial.astype(np.int64) - 1]
+    last = trials.sequences.starts[run + 1] - 1
+    seen = table.iloc[_rated_rows(ratings, run, table, trials) if TRIAL in ratings else last]
     cause = ratings["cause"].to_numpy() if "cause" in ratings else _only_cause(trials)
     extra = [name for name in ratings.columns if name not in (*_roles(trials), TRIAL, "cause")]
     joined = seen.set_axis(ratings.index).assign(**{RATED: cause})
@@ -135,6 +149,24 @@ def _joined(ratings: pd.DataFrame, table: pd.DataFrame, trials: Trials) -> pd.Da
             "participant. Add a column 'trial' that says when each rating was given."
         )
     return joined
+
+
+def _rated_rows(ratings: pd.DataFrame, run: Array, table: pd.DataFrame, trials: Trials) -> Array:
+    """Find each rating's trial by the trials' own numbers, or else by counting from 1."""
+    names, own = list(_roles(trials)), _displaced(trials).get(TRIAL)
+    if own is not None and _label_column(trials, TRIAL) is not None:
+        keys = pd.MultiIndex.from_frame(table[[*names, own]])
+        if keys.is_unique:
+            return positions(keys, [*names, TRIAL], ratings, "the trials")
+    given, length = column_of(ratings, TRIAL, "for the trial"), trials.sequences.lengths[run]
+    trial = pd.to_numeric(given, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if (bad := ~((trial >= 1) & (trial <= length) & (trial % 1 == 0))).any():
+        raise WhynetError(
+            f"Row {ratings.index[bad][0]} of the ratings has trial {given[bad].tolist()[0]!r}. "
+            f"Give the number of trials seen before the rating, from 1 to {length[bad][0]}."
+        )
+    rows: Array = trials.sequences.starts[run] + trial.astype(np.int64) - 1
+    return rows
 
 
 def planned_table(trials: Trials, likelihood: Likelihood, every: int | None) -> pd.DataFrame:

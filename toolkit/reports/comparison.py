@@ -45,7 +45,7 @@ def _ranking(comparison: Comparison, about: str) -> Section:
         "The comparison",
         [
             about,
-            f"{comparison.heading}. {verdict}",
+            f"{comparison.heading}." + f" {verdict}" * comparison.beats_baseline,
             TableBlock(
                 "summary",
                 "k counts the estimates. “r of means” is over the mean responses to each item. "

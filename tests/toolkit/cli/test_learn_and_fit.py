@@ -90,3 +90,13 @@ def test_learn_reads_a_folder_of_psychopy_files(tmp_path):
 def test_mistakes_are_named(frame, command, options, message):
     with pytest.raises(wn.WhynetError, match=message):
         run(command, "trials.csv", *ONE, *options)
+
+
+def test_fit_says_when_no_model_explains_real_ratings(tmp_path):
+    data = shared("samples/trials/dallabona_prior_exp1_trials.csv")
+    output = run(fit, data, *ONE, "--model", "delta_p", "--bootstrap", 0, "--out", tmp_path)
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "No model explains these 103 ratings" in " ".join(output.split())
+    assert "no winner" in report
+    assert "The best is" not in report
+    assert pd.read_csv(tmp_path / "comparison.csv").held_out_r.isna().all()
