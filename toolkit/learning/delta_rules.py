@@ -217,11 +217,11 @@ class DeltaRule(Learner):
         first = np.zeros(width + 1) if initial is None else np.array(initial)
         results = (weights, expected, strayed)
         _correct_errors(*trials, settings, *gate, first, *results, state, steps=5 * weights.size)
-        diverged = strayed > 0
+        diverged = (strayed > 0) | _unstable(settings, width)
         if many is None and diverged.any():
             raise DivergenceError(
-                f"{self!r} diverges on these trials: a strength passed {DIVERGED:g} times its "
-                "scale. Lower the rate or the saliences, and keep present_salience above 0."
+                f"{self!r} diverges on these trials: its strengths grow without bound. Lower the "
+                "rate or the saliences, and keep present_salience above 0 and absent_salience."
             )
         return weights, expected, diverged
 
@@ -276,6 +276,13 @@ class NoisyRescorlaWagner(DeltaRule):
     def directions_of(self, causes: tuple[Name, ...]) -> Floats:
         names = for_each(causes, self.direction, "direction")
         return np.array([look_up(name, DIRECTIONS, "direction") for name in names])
+
+
+def _unstable(settings: Floats, width: int) -> Flags:
+    """Which settings move a strength away from its equilibrium, however short the run."""
+    there, away = settings[:, 4 : 4 + width], settings[:, 5 + width : -1]
+    has_background = settings[:, -1:] > 0
+    return np.asarray(((there < 0) | ((there < away) & has_background)).any(axis=1))
 
 
 def for_each(causes: tuple[Name, ...], setting: T | Mapping[Name, T], what: str) -> list[T]:

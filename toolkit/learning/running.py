@@ -1,5 +1,6 @@
 """Runs any learner over trials, and lays out what it learned."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +37,16 @@ TrialsLike = Trials | Design | str
 @dataclass(frozen=True, repr=False)
 class _PlainLearner(Learner):
     function: Callable[[Flags, Flags], Any]
+
+    def __post_init__(self) -> None:
+        try:
+            if inspect.isfunction(self.function) or inspect.ismethod(self.function):
+                inspect.signature(self.function).bind(None, None)
+        except TypeError:
+            raise WhynetError(
+                f"The learner {self!r} must take two arguments: the causes present on each trial, "
+                "and the effects. A function with parameters to fit goes in a Model."
+            ) from None
 
     def run(self, present: Flags, effect: Flags) -> Any:
         return self.function(present, effect)

@@ -109,8 +109,14 @@ def test_history_settles_causes_that_come_together():
     assert blocked == pytest.approx([1, 0, 1, 0], abs=1e-8)
 
 
+@pytest.mark.parametrize("saliences", [(0.4, -0.2, 0.7), (0.4, 0.2, 0.7), (0, -0.1, -0.2)])
+def test_slow_divergence_is_an_error_in_a_short_run(saliences):
+    with pytest.raises(DivergenceError, match="present_salience"):
+        wn.learn(wn.RescorlaWagner(*saliences), wn.Design.from_counts(15, 5, 5, 15))
+
+
 def test_no_equilibrium():
-    with pytest.raises(DivergenceError, match="does not come to rest"):
+    with pytest.raises(DivergenceError, match="diverges"):
         equilibrium(wn.RescorlaWagner(0.4, -0.2, 0.7), "3A+, 1A-, 1+, 3-")
     with pytest.raises(wn.WhynetError, match="not a delta rule"):
         equilibrium("bayesian", "A+")
