@@ -80,13 +80,13 @@ class Swarm:
         """Accept or refuse each proposal; `odds` is each point's prior over its proposal."""
         axis, old = self.axes[cause], self.places[cause]
         advantage = np.log(np.maximum(odds, 1e-300))
-        gain, proposed = advantage[new] - advantage[old], axis.points[new]
+        gain, proposed = advantage.take(new) - advantage.take(old), axis.points.take(new)
         _add_log_likelihood_gain(
             *kinds, self.strengths, cause, proposed, gain, np.empty((4, PARTICLES))
         )
         accepted = gain > -self.rng.standard_exponential(PARTICLES)
-        self.places[cause] = np.where(accepted, new, old)
-        self.strengths[cause] = axis.points[self.places[cause]]
+        self.places[cause] += accepted * (new - old)
+        self.strengths[cause] = axis.points.take(self.places[cause])
 
     def _draw(self, masses: Floats) -> Integers:
         counts = self.rng.multinomial(PARTICLES, masses)

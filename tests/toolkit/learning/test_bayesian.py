@@ -106,6 +106,16 @@ def test_sampling_finds_an_explanation_that_early_trials_ruled_out():
     assert miss.tail(3).max() < 0.04
 
 
+def test_sampling_keeps_an_explanation_that_matters_only_in_the_middle_of_a_run():
+    design = (
+        "20B- / 20BGIJ+ / 20EG- / 20E+ / 20AJ+ / 20EHI- / 20ABCFHIJ- / 20GJ+ / 20EIJ+ / 20DFGH+"
+    )
+    learned = wn.learn(wn.BayesianLearner(tolerance=0.03), design)
+    found = learned[learned.trial == 81].set_index("cause").strength
+    # From parallel tempering over continuous strengths, good to about 0.005.
+    assert found[["E", "G", "I"]].tolist() == pytest.approx([0.563, -0.118, 0.543], abs=0.025)
+
+
 def test_the_seed_decides_a_sample():
     first, again, other = (
         wn.learn(wn.BayesianLearner(method="sampled", seed=x), "3AB+").strength for x in (1, 1, 2)
