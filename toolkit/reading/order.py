@@ -8,6 +8,7 @@ import pandas as pd
 from whynet.graphs.tables import Floats
 
 from .columns import Mask, Positions
+from .header import folded
 from .rows import run_numbers
 from .sheet import Sheet
 
@@ -44,7 +45,7 @@ def sorted_by(sheet: Sheet, name: str, runs: Positions, trials: Mask) -> Positio
 
 
 def refuse_shuffled(sheet: Sheet, name: str, numbers: Any, runs: Positions, trials: Mask) -> None:
-    """Raise if `numbers` give the trials one order and the rows another."""
+    """Raise if `numbers` give the trials one order and the rows another, or mark new runs."""
     numbers, runs = np.asarray(numbers), runs[trials]
     if numbers.dtype.kind not in "iuf":
         return
@@ -53,6 +54,7 @@ def refuse_shuffled(sheet: Sheet, name: str, numbers: Any, runs: Positions, tria
         runs[np.r_[True, ~same_run]]
     ).is_unique:
         return
+    _refuse_unnamed_conditions(sheet, same_run, numbers[1:] < numbers[:-1], trials)
     order, repeats = _by_number(runs, numbers)
     backwards = (np.diff(order) < 0) & (np.diff(runs[order]) == 0)
     # Numbers that repeat start again in each block, and so give no order of their own.
@@ -63,6 +65,19 @@ def refuse_shuffled(sheet: Sheet, name: str, numbers: Any, runs: Positions, tria
             f"It stands below a higher number. Say trial={name!r} to sort the trials by that "
             "column, or trial=False to keep the order of the rows.",
         )
+
+
+def _refuse_unnamed_conditions(sheet: Sheet, same_run: Mask, restarts: Mask, trials: Mask) -> None:
+    """Raise if a column called condition changes just where the trials' numbers start again."""
+    for name in [x for x in sheet.columns if folded(x) == "condition"]:
+        changes = same_run & (np.diff(sheet.coded(name).codes[trials]) != 0)
+        if changes.any() and restarts[changes].all():
+            raise sheet.error(
+                np.flatnonzero(trials)[changes.argmax() + 1],
+                name,
+                f"The trials' numbers start again here. Say condition={name!r} if learning does "
+                "too, or trial=False if it carries on.",
+            )
 
 
 def _by_number(runs: Positions, numbers: Floats) -> tuple[Positions, Mask]:

@@ -1,6 +1,7 @@
 """Which rows hold data, and whose they are."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,7 @@ import pandas as pd
 from whynet.graphs.errors import WhynetError, listing
 from whynet.graphs.names import as_names
 
-from .cells import label
+from .cells import FLAGS, label
 from .columns import Mask, Positions
 from .header import Wanted, folded
 from .sheet import Sheet
@@ -21,7 +22,7 @@ Choice = str | Literal[False] | None
 Where = Mapping[str, Any] | None
 
 PARTICIPANT = "participant"
-USUAL_ID_COLUMNS = {"participant", "participant_id", "subject", "subject_id", "subj", "pid"}
+USUAL_ID_COLUMN = re.compile(r"(participant|subject|subj)[ ._-]?(id|n[or]|num|number|code)?|p?id")
 FOOTERS = {"total", "totals", "sum", "mean", "average", "median"}
 
 
@@ -48,8 +49,11 @@ def content_rows(sheet: Sheet, wanted: Wanted) -> Mask:
         rows |= sheet.filled(name)
         if rows.all():
             break
+    names = sheet.columns.keys() & wanted.names or sheet.columns.keys()
+    if all(name.isdigit() or folded(name) in FLAGS for name in names):
+        return rows  # a row of data can look just like such a header
     repeats = rows.copy()
-    for name in sheet.simplest_first(sheet.columns.keys() & wanted.names or sheet.columns):
+    for name in sheet.simplest_first(names):
         if repeats.any():
             repeats &= sheet.among(name, {folded(name)})
     return rows & ~repeats
@@ -79,8 +83,9 @@ def labels(sheet: Sheet, name: str, needed: Mask) -> pd.Categorical:
             raise sheet.error(row, name, "Fill it in on every row of data.")
         codes[rows] = found[0]  # one participant's file, which gives the label once
     spellings: dict[str, str] = {}
-    for code in pd.unique(codes[needed]) if len(set(map(str.casefold, words))) < len(words) else ():
-        if (first := spellings.setdefault(words[code].casefold(), words[code])) != words[code]:
+    plain = [word.casefold().removesuffix(".0") for word in words]
+    for code in pd.unique(codes[needed]) if len(set(plain)) < len(words) else ():
+        if (first := spellings.setdefault(plain[code], words[code])) != words[code]:
             advice = f"Other rows have {first!r}. Spell them alike, or tell them further apart."
             raise sheet.error((needed & (codes == code)).argmax(), name, advice)
     return pd.Categorical.from_codes(codes, pd.Index(words.tolist()), validate=False)
@@ -112,10 +117,12 @@ def participants(sheet: Sheet, choice: Choice, needed: Mask) -> pd.Categorical |
 
 
 def _refuse_unnamed_ids(sheet: Sheet, needed: Mask) -> None:
-    for name in [x for x in sheet.columns if folded(x) in USUAL_ID_COLUMNS]:
+    for name in [x for x in sheet.columns if USUAL_ID_COLUMN.fullmatch(folded(x))]:
         rows = np.flatnonzero(needed & sheet.filled(name))
         codes, files = sheet.coded(name).codes[rows], sheet.file_of(rows)
-        if (changes := (codes[1:] != codes[:-1]) & (files[1:] == files[:-1])).any():
+        changes = (codes[1:] != codes[:-1]) & (files[1:] == files[:-1])
+        numbers_rows = folded(name) == "id" and changes.sum() == (files[1:] == files[:-1]).sum()
+        if changes.any() and not numbers_rows:
             raise sheet.error(
                 rows[changes.argmax() + 1],
                 name,

@@ -114,11 +114,14 @@ def _read(path: Path, wanted: Wanted, options: Options) -> Part:
 
 
 def _part_of_frame(frame: pd.DataFrame, wanted: Wanted) -> Part:
-    file, header = "The DataFrame", list(frame.columns)
+    file, rows = "The DataFrame", frame.index
+    if levels := [x for x in rows.names if x is not None and x not in frame]:
+        frame = frame.reset_index(levels)  # a named index holds data, such as the participants
+    header = list(frame.columns)
     if wanted.missing(header):
         raise wanted.not_found([header], file)
     columns = wanted.columns(header, file)
-    return Part(file, list(columns.values()), [frame.iloc[:, i] for i in columns], frame.index)
+    return Part(file, list(columns.values()), [frame.iloc[:, i] for i in columns], rows)
 
 
 def _spelled_alike(parts: Iterator[Part]) -> Iterator[Part]:
