@@ -58,7 +58,6 @@ def learn(
         participant=participant,
         condition=condition,
         trial=trial,
-        keep=[],
         join_files=join_files,
         sheet=sheet,
         decimal=decimal,

@@ -1,5 +1,6 @@
 """The options that say how to read trials, which ``learn`` and ``fit`` share."""
 
+import re
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -35,12 +36,15 @@ Causes = Annotated[
 Effect = Annotated[str, option("--effect", "COLUMN", "The effect's column.")]
 Participant = Annotated[
     str | None,
-    option("--participant", "COLUMN", "The column of IDs. Without it, each file is one person."),
+    option("--participant", "COLUMN", "The column of IDs, or none. By default a file is a person."),
 ]
 Condition = Annotated[
     str | None, option("--condition", "COLUMN", "Learning starts afresh for each of its values.")
 ]
-Order = Annotated[str | None, option("--trial", "COLUMN", "Sort each person's trials by this.")]
+Order = Annotated[
+    str | None,
+    option("--trial", "COLUMN", "Sort each person's trials by this; none keeps the rows' order."),
+]
 Values = Annotated[
     list[str] | None,
     option("--value", "TEXT=0|1", "What a word or sentence means; * is any text. Repeatable."),
@@ -84,6 +88,13 @@ def numbers(entries: list[str] | None, flag: str, form: str) -> dict[str, float]
     return found
 
 
+def _as_options(message: str) -> str:
+    """Spell the reader's advice about its arguments as options of the command."""
+    message = re.sub(r"\b(participant|trial)=False", r"--\1 none", message)
+    message = re.sub(r"\b(participant|condition|trial|sheet|decimal|encoding)=", r"--\1 ", message)
+    return message.replace("join_files=True", "--join-files")
+
+
 def read(
     data: list[str],
     causes: list[str] | None,
@@ -98,6 +109,12 @@ def read(
     for column, value in pairs(where, "--where", "COLUMN=VALUE"):
         wanted.setdefault(column, []).append(value)
     meanings = numbers(values, "--value", "TEXT=0 or TEXT=1")
-    trials = read_trials(data, causes or ["cause"], values=meanings, where=wanted or None, **others)
+    others |= {role: False for role in ("participant", "trial") if others[role] == "none"}
+    try:
+        trials = read_trials(
+            data, causes or ["cause"], values=meanings, where=wanted or None, **others
+        )
+    except WhynetError as error:
+        raise type(error)(_as_options(str(error))) from None
     typer.echo(str(trials.summary))
     return trials

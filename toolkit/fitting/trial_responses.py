@@ -47,7 +47,7 @@ def _displaced(trials: Trials) -> dict[Any, str]:
         if name not in (role, None) or _label_column(trials, role) is None
     ]
     numbers = _label_column(trials, TRIAL)
-    standard = numbers is not None and numbers.eq(trials.sequences.trial_numbers).all()
+    standard = numbers is not None and (numbers == trials.sequences.trial_numbers).all()
     return making_way(trials.frame, names if standard else [*names, TRIAL])
 
 
@@ -125,7 +125,7 @@ def _without_copies(table: pd.DataFrame, column: Any, trials: Trials) -> pd.Data
     length = trials.sequences.lengths[run]
     on_every_trial = (np.bincount(key)[key] == length) & (length > 1)
     if on_every_trial.any() and (table[column].groupby(key).nunique() == 1).all():
-        return table.loc[~pd.Index(key).duplicated(keep="last")]
+        return table.take(np.flatnonzero(~pd.Index(key).duplicated(keep="last")))
     return table
 
 

@@ -38,6 +38,13 @@ def test_learn_writes_each_learners_values(frame):
     assert "p_generative" in pd.read_csv("whynet-learn/bayesian.csv")
 
 
+def test_learn_does_not_run_people_together_unasked(frame):
+    with pytest.raises(wn.WhynetError, match="several people's.* --participant none"):
+        run(learn, "trials.csv")
+    run(learn, "trials.csv", "--participant", "none", "--trial", "none", "--model", "delta_p")
+    assert pd.read_csv("whynet-learn/delta_p.csv").trial.max() == len(frame)
+
+
 def test_learn_keeps_old_results_and_inputs(frame, tmp_path):
     old = tmp_path / "delta_p.csv"
     old.write_bytes((tmp_path / "trials.csv").read_bytes())
