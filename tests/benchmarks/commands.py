@@ -3,31 +3,35 @@
 import os
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+# A child starts with its parent's peak, so memory is read from a launcher that is itself tiny.
+LAUNCHER = """
+import os, sys
+child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ)
+print("\\n", os.wait4(child, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+"""
 
 
 @dataclass
 class Finished:
     output: str
-    peak_megabytes: float
+    command: list
+    environment: dict
+
+    @property
+    def peak_megabytes(self):
+        again = run(
+            sys.executable, "-S", "-c", LAUNCHER, *self.command, environment=self.environment
+        )
+        return float(again.output.split()[-1])
 
 
 def run(*command, environment=None):
-    with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen(
-            list(map(str, command)),
-            stdout=output,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, **(environment or {})},
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        output.seek(0)
-        return Finished(output.read(), usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    command, environment = list(map(str, command)), {**os.environ, **(environment or {})}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    return Finished(done.stdout, command, environment)
 
 
 def whynet(*arguments):

@@ -51,7 +51,9 @@ class Numbered:
         definitions = [net.definition(name) for name in self.names]
         self.states = [definition.states for definition in definitions]
         self.sizes = [len(states) for states in self.states]
-        self.parents = [{number[parent] for parent in net.pred[name]} for name in self.names]
+        self.parents = [
+            {number[parent] for parent in net.predecessors(name)} for name in self.names
+        ]
         self.chances: dict[int, Factor] = {}
         self.terms: dict[int, list[Factor]] = {}
         self.beliefs: dict[int, States] = {}

@@ -21,7 +21,7 @@ def complexity_by_node(net: Any) -> dict[Hashable, int]:
     {'Weather': 2, 'Umbrella': 2, 'Comfort': 8}
     """
     sizes = _sizes(net)
-    return {node: sizes[node] * math.prod(sizes[x] for x in net.pred[node]) for node in net}
+    return {node: sizes[node] * math.prod(sizes[x] for x in net.predecessors(node)) for node in net}
 
 
 def complexity(net: Any) -> int:

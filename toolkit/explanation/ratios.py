@@ -39,12 +39,12 @@ def masses(ratio: Ratio) -> list[Floats]:
     """
     ratio, span = _centred(ratio)
     points, weights = _quadrature(span) if span else (np.zeros(1), np.full(1, float(ratio.b0 > 0)))
-    step = max(1, _CELLS // sum(len(move) for move in ratio.moves))
+    step = max(1, _CELLS // sum(move.size for move in ratio.moves))
     parts = [
         _masses_at(ratio, points[i : i + step], weights[i : i + step])
         for i in range(0, len(points), step)
     ]
-    return [np.sum(slot, axis=0) for slot in zip(*parts, strict=True)]
+    return [sum(slot[1:], slot[0]) for slot in zip(*parts, strict=True)]
 
 
 def _centred(ratio: Ratio) -> tuple[Ratio, float]:
@@ -68,36 +68,35 @@ def _quadrature(span: float) -> tuple[Floats, Floats]:
 
 def _masses_at(ratio: Ratio, points: Floats, weights: Floats) -> list[Floats]:
     with np.errstate(over="ignore"):
-        decays = [
-            np.exp(np.multiply.outer(-b, points)) * allowed[:, None]
-            for b, allowed in zip(ratio.b, ratio.allowed, strict=True)
-        ]
+        decay = np.exp(np.multiply.outer(-np.concatenate(ratio.b), points))
+    decay *= np.concatenate(ratio.allowed)[:, None]
+    decays = np.split(decay[:, None], np.cumsum([len(b) for b in ratio.b[:-1]], dtype=int))
     # Pairs are arrays with axes (sum or a-weighted sum, tally, point).
     pair = np.zeros((2, len(ratio.weights), len(points)))
     pair[0] = ratio.weights[:, None]
     onward = []
     for move, a, decay in zip(ratio.moves[::-1], ratio.a[::-1], decays[::-1], strict=True):
-        onward.append(pair)
-        pair = _extend(pair[:, move.T], a, decay).sum(axis=1)
+        onward.append(_extend(pair.take(move.T, axis=1), a, decay))
+        pair = onward[-1].sum(axis=1)
     pair = np.zeros_like(pair)
     pair[0, ratio.start] = weights * np.exp(-ratio.b0 * points)
     pair[1] = ratio.a0 * pair[0]
     sums = []
     for move, a, decay, rest in zip(ratio.moves, ratio.a, decays, onward[::-1], strict=True):
+        sums.append(np.einsum("pst,pkst->k", pair, rest[::-1]))
         extended = _extend(np.repeat(pair[:, None], len(a), axis=1), a, decay)
-        sums.append(np.einsum("pkst,pkst->k", extended, rest[::-1, move.T]))
-        pair = np.zeros_like(rest)
-        for targets, arriving in zip(move.T, extended.swapaxes(0, 1), strict=True):
-            if len(set(targets.tolist())) == len(targets):
-                pair[:, targets] += arriving
-            else:
-                np.add.at(pair.swapaxes(0, 1), targets, arriving.swapaxes(0, 1))
+        # Add up what arrives at each next tally.
+        targets = move.T.ravel()
+        order = targets.argsort()
+        arriving = extended.reshape(2, -1, len(points)).take(order, axis=1)
+        firsts = targets[order].searchsorted(np.arange(targets[order[-1]] + 1))
+        pair = np.add.reduceat(arriving, firsts, axis=1)
     return sums
 
 
 def _extend(pairs: Floats, a: Floats, decay: Floats) -> Floats:
     """Add each alternative to pairs with axes (2, alternative, tally, point), in place."""
-    pairs *= decay[:, None]
+    pairs *= decay
     pairs[1] += a[:, None, None] * pairs[0]
     return pairs
 

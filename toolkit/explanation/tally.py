@@ -22,7 +22,6 @@ from .priors import DescriptionLengthPrior, Prior, ReasonCountPrior, count_reaso
 
 MAX_TALLIES = 250_000
 Indices = NDArray[np.intp]
-Step = Callable[[Any], Hashable]
 
 
 class Tally:
@@ -84,9 +83,13 @@ def make_tally(space: ExplanationSpace, prior: Prior, listed: Picks | None) -> T
     tallies: list[Hashable] = [keeper.start]
     moves, seen = [], 0
     for slot in order:
-        steps = [keeper.step(alternative) for alternative in space.slots[slot].alternatives]
+        changes = [keeper.change(alternative) for alternative in space.slots[slot].alternatives]
         numbers: dict[Hashable, int] = {}
-        columns = [[numbers.setdefault(step(x), len(numbers)) for x in tallies] for step in steps]
+        after = {
+            change: [numbers.setdefault(keeper.step(x, change), len(numbers)) for x in tallies]
+            for change in dict.fromkeys(changes)
+        }
+        columns = [after[change] for change in changes]
         moves.append(np.array(columns, dtype=np.intp).T.copy())
         tallies = list(numbers)
         if (seen := seen + len(tallies)) > MAX_TALLIES:
@@ -107,9 +110,11 @@ class _Count:
         self.start = count_reasons(space.base)
         self.log_weight: Callable[[Any], float] = prior.for_count
 
-    def step(self, alternative: Alternative) -> Step:
-        added = int(isinstance(alternative.adds, Reason))
-        return lambda count: count + added
+    def change(self, alternative: Alternative) -> Hashable:
+        return isinstance(alternative.adds, Reason)
+
+    def step(self, count: Any, change: Any) -> Hashable:
+        return int(count + change)
 
     def has_reason(self, count: Any) -> bool:
         return bool(count)
@@ -132,24 +137,24 @@ class _Growth:
         self.nodes = list(dict.fromkeys(child for _, child in optional))
         self.start = (False, 0, (1,) * len(self.nodes))
 
-    def step(self, alternative: Alternative) -> Step:
-        is_reason = isinstance(alternative.adds, Reason)
-        edges = [
+    def change(self, alternative: Alternative) -> Hashable:
+        edges = tuple(
             (self.bits.get(edge, 0), self.nodes.index(edge[1]), len(self.base.states(edge[0])))
             for edge in alternative.edges
             if edge in self.optional
-        ]
+        )
+        return alternative.adds and (isinstance(alternative.adds, Reason), edges)
 
-        def step(tally: Any) -> Hashable:
-            has_reason, present, growth = tally
-            growth = list(growth)
-            for bit, node, states in edges:
-                if not present & bit:
-                    present |= bit
-                    growth[node] *= states
-            return has_reason or is_reason, present, tuple(growth)
-
-        return step
+    def step(self, tally: Any, change: Any) -> Hashable:
+        if change is None:
+            return tuple(tally)
+        has_reason, present, growth = tally
+        growth = list(growth)
+        for bit, node, states in change[1]:
+            if not present & bit:
+                present |= bit
+                growth[node] *= states
+        return has_reason or change[0], present, tuple(growth)
 
     def has_reason(self, tally: Any) -> bool:
         return bool(tally[0])

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-STEPS_BEFORE_COMPILING = 150_000  # about 0.15 s of Python; numba takes several times that to load
+STEPS_BEFORE_COMPILING = 600_000  # about as long in Python as numba takes to load
 
 
 class Compiled:

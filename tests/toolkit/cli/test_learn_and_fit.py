@@ -39,7 +39,7 @@ def test_learn_writes_each_learners_values(frame):
 
 
 def test_learn_does_not_run_people_together_unasked(frame):
-    with pytest.raises(wn.WhynetError, match="several people's.* --participant none"):
+    with pytest.raises(wn.WhynetError, match=r"several people's.* --participant none"):
         run(learn, "trials.csv")
     run(learn, "trials.csv", "--participant", "none", "--trial", "none", "--model", "delta_p")
     assert pd.read_csv("whynet-learn/delta_p.csv").trial.max() == len(frame)
