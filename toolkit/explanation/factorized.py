@@ -13,6 +13,7 @@ from .ratios import Ratio, ceilings, challengers, masses
 from .sums import Sums
 
 MAX_KNOWLEDGE_STATES = 1024
+_SPARE = 40  # members sought beyond those asked for, which mostly saves a further search
 
 
 def can_factorize(candidates: Candidates) -> bool:
@@ -59,12 +60,12 @@ class Factorized(Sums):
 
     def search(self, count: int) -> Picks:
         picks: Picks = np.empty((0, len(self.tables.shape)), dtype=np.intp)
-        scores, bar = np.empty(0), 0.0
+        scores, bar, width = np.empty(0), 0.0, count + _SPARE
         for knowledge, ratio in self.ratios:
-            # A first look near the top mostly finds the answer, which the next one confirms.
+            # A first look near the top mostly finds the answer.
             level = max(bar, 0.8 * ceilings(ratio).max())
             while True:
-                reasons, values = challengers(ratio, level, count)
+                reasons, values = challengers(ratio, level, width)
                 found = np.empty((len(reasons), picks.shape[1]), dtype=np.intp)
                 found[:, self.tables.knowledge], found[:, self.tables.reasons] = knowledge, reasons
                 with np.errstate(divide="ignore"):
@@ -72,8 +73,8 @@ class Factorized(Sums):
                 picks, scores = leaders(*pool, count)
                 # Just above the last leader, whose rounding could hide a member of tiny utility.
                 bar = math.exp(scores[-1] + 1e-12) if len(scores) == count else 0.0
-                # With fewer than `count` above the level, the search has seen all that are.
-                if bar == level or (bar > level and (values > level).sum() < count):
+                # With fewer than `width` above the level, the search has seen all that are.
+                if bar == level or (bar > level and (values > level).sum() < width):
                     break
                 level = bar
         return picks

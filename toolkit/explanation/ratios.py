@@ -1,6 +1,7 @@
 """Exact sums and rankings of prior × a / b over all members, when a and b add up over the slots."""
 
 import math
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ def _masses_at(ratio: Ratio, points: Floats, weights: Floats) -> list[Floats]:
     with np.errstate(over="ignore"):
         decay = np.exp(np.multiply.outer(-np.concatenate(ratio.b), points))
     decay *= np.concatenate(ratio.allowed)[:, None]
-    decays = np.split(decay[:, None], np.cumsum([len(b) for b in ratio.b[:-1]], dtype=int))
+    decays = _by_slot(ratio, decay[:, None])
     # Pairs are arrays with axes (sum or a-weighted sum, tally, point).
     pair = np.zeros((2, len(ratio.weights), len(points)))
     pair[0] = ratio.weights[:, None]
@@ -94,6 +95,12 @@ def _masses_at(ratio: Ratio, points: Floats, weights: Floats) -> list[Floats]:
     return sums
 
 
+def _by_slot(ratio: Ratio, stacked: Floats) -> list[Floats]:
+    """Split rows that run over all alternatives."""
+    stops = accumulate(map(len, ratio.a), initial=0)
+    return [stacked[start:stop] for start, stop in pairwise(stops)]
+
+
 def _extend(pairs: Floats, a: Floats, decay: Floats) -> Floats:
     """Add each alternative to pairs with axes (2, alternative, tally, point), in place."""
     pairs *= decay
@@ -113,8 +120,9 @@ def challengers(ratio: Ratio, bar: float, count: int) -> tuple[Picks, Floats]:
     if not found:
         return np.empty((0, len(ratio.a)), dtype=np.intp), np.empty(0)
     picks, priors = map(np.concatenate, zip(*found, strict=True))
-    a = ratio.a0 + sum(values[column] for values, column in zip(ratio.a, picks.T, strict=True))
-    b = ratio.b0 + sum(values[column] for values, column in zip(ratio.b, picks.T, strict=True))
+    places = picks + np.cumsum([0, *map(len, ratio.a[:-1])])
+    a = ratio.a0 + np.concatenate(ratio.a)[places].sum(axis=1)
+    b = ratio.b0 + np.concatenate(ratio.b)[places].sum(axis=1)
     return picks, priors * a / np.where(b > 0, b, np.inf)
 
 
@@ -130,24 +138,27 @@ def ceilings(ratio: Ratio) -> Floats:
 def _best_paths(ratio: Ratio, ends: Indices, bar: float, count: int) -> tuple[Picks, Floats]:
     """Search for each final tally in `ends` at once, since the prior is fixed once that is."""
     priors = ratio.weights[ends]
-    gains = [
-        np.where(allowed[:, None], np.multiply.outer(a, priors) - bar * b[:, None], -np.inf)
-        for a, b, allowed in zip(ratio.a, ratio.b, ratio.allowed, strict=True)
-    ]
+    gain = (
+        np.multiply.outer(np.concatenate(ratio.a), priors) - bar * np.concatenate(ratio.b)[:, None]
+    )
+    gain[np.concatenate(ratio.allowed) == 0] = -np.inf
+    gains = _by_slot(ratio, gain)
     to_come = [np.where(np.arange(len(ratio.weights))[:, None] == ends, 0.0, -np.inf)]
     for move, gain in zip(ratio.moves[::-1], gains[::-1], strict=True):
-        to_come.append((to_come[-1][move.T] + gain[:, None]).max(axis=0))
+        to_come.append((to_come[-1].take(move.T, axis=0) + gain[:, None]).max(axis=0))
     to_come.pop()
     # The best that can still come is known exactly, so a beam of `count` paths misses nothing.
     end, tally = np.arange(len(ends)), np.full(len(ends), ratio.start)
     so_far = priors * ratio.a0 - bar * ratio.b0
-    picks = np.empty((len(ends), len(gains)), dtype=np.intp)
-    for slot, (move, gain) in enumerate(zip(ratio.moves, gains, strict=True)):
-        reached, onward = so_far[:, None] + gain.T[end], move[tally]
-        promise = (reached + to_come.pop()[onward, end[:, None]]).ravel()
+    trail = []
+    for move, gain in zip(ratio.moves, gains, strict=True):
+        reached, onward = so_far[:, None] + gain.T.take(end, axis=0), move.take(tally, axis=0)
+        promise = (reached + to_come.pop().take(onward * len(ends) + end[:, None])).ravel()
         kept = (-promise).argsort(kind="stable")[:count]
-        kept = kept[promise[kept] > -np.inf]
-        path, pick = np.divmod(kept, move.shape[1])
-        end, tally, so_far, picks = end[path], onward.take(kept), reached.take(kept), picks[path]
-        picks[:, slot] = pick
-    return picks, priors[end]
+        trail.append(kept)
+        end, tally, so_far = end.take(kept // move.shape[1]), onward.take(kept), reached.take(kept)
+    path = np.flatnonzero(promise.take(kept) > -np.inf)
+    picks, priors = np.empty((len(path), len(gains)), dtype=np.intp), priors[end[path]]
+    for slot in reversed(range(len(gains))):
+        path, picks[:, slot] = np.divmod(trail[slot].take(path), ratio.moves[slot].shape[1])
+    return picks, priors
