@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 from pathlib import Path
@@ -26,15 +27,13 @@ def test_examples_run(name, tmp_path, monkeypatch):
 
 
 def public_names():
-    top = {f"whynet.{name}": getattr(wn, name) for name in wn.__all__}
-    for package in ("decisions", "explanation", "fitting", "learning", "reading", "viz"):
-        module = importlib.import_module(f"whynet.{package}")
-        top |= {
-            f"{module.__name__}.{x}": getattr(module, x)
-            for x in module.__all__
-            if x not in wn.__all__
-        }
-    return top
+    top = {name: getattr(wn, name) for name in wn.__all__}
+    packages = [value for value in top.values() if inspect.ismodule(value)]
+    names = {f"whynet.{name}": value for name, value in top.items() if not inspect.ismodule(value)}
+    for package in packages:
+        others = set(package.__all__) - set(top)
+        names |= {f"{package.__name__}.{name}": getattr(package, name) for name in others}
+    return names
 
 
 def test_every_public_name_has_an_example_and_is_in_the_manual():

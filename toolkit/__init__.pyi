@@ -1,3 +1,9 @@
+from . import decisions as decisions
+from . import explanation as explanation
+from . import fitting as fitting
+from . import learning as learning
+from . import reading as reading
+from . import viz as viz
 from .decisions import Softmax as Softmax
 from .decisions import choice_probabilities as choice_probabilities
 from .decisions import expected_utilities as expected_utilities
