@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from whynet.graphs.decision_network import DecisionNetwork
 from whynet.graphs.errors import LimitError, WhynetError, listing
@@ -154,10 +155,11 @@ class Members(Candidates):
         if self.listed is not None:
             return self.listed
         picks = all_picks(self.shape)
-        if not self.space.needs_reason:
-            return picks
+        return picks.compress(self._has_reason(picks), axis=0) if self.space.needs_reason else picks
+
+    def _has_reason(self, picks: Picks) -> NDArray[np.bool_]:
         slots = [i for i, slot in enumerate(self.space.slots) if slot.offers_reasons]
-        return picks.compress((picks[:, slots] < np.array(self.shape)[slots] - 1).any(axis=1), 0)
+        return np.asarray((picks[:, slots] < np.array(self.shape)[slots] - 1).any(axis=1))
 
     def _named(self, among: Iterable[Member]) -> Picks:
         if isinstance(among, str | Mapping) or not isinstance(among, Iterable):
@@ -168,12 +170,10 @@ class Members(Candidates):
             raise WhynetError(
                 f"among must name one or more explanations, once each. Twice: {listing(repeated)}."
             )
-        reasons = [i for i, slot in enumerate(self.space.slots) if slot.offers_reasons]
-        if self.space.needs_reason and any(
-            all(row[i] == self.shape[i] - 1 for i in reasons) for row in rows
-        ):
+        picks = np.array(rows, dtype=pick_type(self.shape))
+        if self.space.needs_reason and not self._has_reason(picks).all():
             raise WhynetError(
                 "among names an explanation without any reason. Make the space with "
                 "allow_no_reason=True to include it."
             )
-        return np.array(rows, dtype=pick_type(self.shape))
+        return picks

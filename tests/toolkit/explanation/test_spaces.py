@@ -304,3 +304,12 @@ def test_too_many_cases_of_what_the_agent_saw_are_refused():
         space.add_reason(f"Matches {i}", [i, "D"], np.eye(2))
     with pytest.raises(wn.LimitError, match="in given"):
         wn.explain(space, {"D": 0})
+
+
+def test_among_names_the_member_without_reasons_only_if_the_space_has_it():
+    space, among = lunch([[1, 2, 1], [3, 0, 1]]), ["reason 0", {}]
+    with pytest.raises(wn.WhynetError, match="allow_no_reason"):
+        wn.explain(space, {"Lunch": "soup"}, among=among)
+    space.allow_no_reason = True
+    result = wn.explain(space, {"Lunch": "soup"}, among=among)
+    assert result.likelihood.tolist() == pytest.approx([1 / 4, 1 / 3])
